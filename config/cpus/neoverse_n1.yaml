@@ -1,0 +1,126 @@
+# Arm Neoverse N1 (Graviton2, Ampere Altra)
+match:
+  - {vendor: ARM, model: 0xd0c}
+uarch: neoverse_n1
+
+counters:
+  general: 6
+  fixed: [0x11]
+
+define:
+  PAPI_L1_DCM: L1D_CACHE_REFILL
+  PAPI_L2_TCM: L2D_CACHE_REFILL
+  PAPI_LD_INS: {formula: LD_SPEC, note: speculated loads count too}
+  PAPI_SR_INS: {formula: ST_SPEC, note: speculated stores count too}
+  PAPI_RES_STL: STALL_BACKEND
+
+events:
+  SW_INCR: event=0x00
+  L1I_CACHE_REFILL: event=0x01
+  L1I_TLB_REFILL: event=0x02
+  L1D_CACHE_REFILL: event=0x03
+  L1D_CACHE: event=0x04
+  L1D_TLB_REFILL: event=0x05
+  INST_RETIRED: event=0x08
+  EXC_TAKEN: event=0x09
+  EXC_RETURN: event=0x0a
+  CID_WRITE_RETIRED: event=0x0b
+  BR_MIS_PRED: event=0x10
+  CPU_CYCLES: event=0x11
+  BR_PRED: event=0x12
+  MEM_ACCESS: event=0x13
+  L1I_CACHE: event=0x14
+  L1D_CACHE_WB: event=0x15
+  L2D_CACHE: event=0x16
+  L2D_CACHE_REFILL: event=0x17
+  L2D_CACHE_WB: event=0x18
+  BUS_ACCESS: event=0x19
+  MEMORY_ERROR: event=0x1a
+  INST_SPEC: event=0x1b
+  TTBR_WRITE_RETIRED: event=0x1c
+  BUS_CYCLES: event=0x1d
+  L2D_CACHE_ALLOCATE: event=0x20
+  BR_RETIRED: event=0x21
+  BR_MIS_PRED_RETIRED: event=0x22
+  STALL_FRONTEND: event=0x23
+  STALL_BACKEND: event=0x24
+  L1D_TLB: event=0x25
+  L1I_TLB: event=0x26
+  L3D_CACHE_ALLOCATE: event=0x29
+  L3D_CACHE_REFILL: event=0x2a
+  L3D_CACHE: event=0x2b
+  L2D_TLB_REFILL: event=0x2d
+  L2D_TLB: event=0x2f
+  REMOTE_ACCESS: event=0x31
+  DTLB_WALK: event=0x34
+  ITLB_WALK: event=0x35
+  LL_CACHE_RD: event=0x36
+  LL_CACHE_MISS_RD: event=0x37
+  L1D_CACHE_RD: event=0x40
+  L1D_CACHE_WR: event=0x41
+  L1D_CACHE_REFILL_RD: event=0x42
+  L1D_CACHE_REFILL_WR: event=0x43
+  L1D_CACHE_REFILL_INNER: event=0x44
+  L1D_CACHE_REFILL_OUTER: event=0x45
+  L1D_CACHE_WB_VICTIM: event=0x46
+  L1D_CACHE_WB_CLEAN: event=0x47
+  L1D_CACHE_INVAL: event=0x48
+  L1D_TLB_REFILL_RD: event=0x4c
+  L1D_TLB_REFILL_WR: event=0x4d
+  L1D_TLB_RD: event=0x4e
+  L1D_TLB_WR: event=0x4f
+  L2D_CACHE_RD: event=0x50
+  L2D_CACHE_WR: event=0x51
+  L2D_CACHE_REFILL_RD: event=0x52
+  L2D_CACHE_REFILL_WR: event=0x53
+  L2D_CACHE_WB_VICTIM: event=0x56
+  L2D_CACHE_WB_CLEAN: event=0x57
+  L2D_CACHE_INVAL: event=0x58
+  L2D_TLB_REFILL_RD: event=0x5c
+  L2D_TLB_REFILL_WR: event=0x5d
+  L2D_TLB_RD: event=0x5e
+  L2D_TLB_WR: event=0x5f
+  BUS_ACCESS_RD: event=0x60
+  BUS_ACCESS_WR: event=0x61
+  MEM_ACCESS_RD: event=0x66
+  MEM_ACCESS_WR: event=0x67
+  UNALIGNED_LD_SPEC: event=0x68
+  UNALIGNED_ST_SPEC: event=0x69
+  UNALIGNED_LDST_SPEC: event=0x6a
+  LDREX_SPEC: event=0x6c
+  STREX_PASS_SPEC: event=0x6d
+  STREX_FAIL_SPEC: event=0x6e
+  STREX_SPEC: event=0x6f
+  LD_SPEC: event=0x70
+  ST_SPEC: event=0x71
+  DP_SPEC: event=0x73
+  ASE_SPEC: event=0x74
+  VFP_SPEC: event=0x75
+  PC_WRITE_SPEC: event=0x76
+  CRYPTO_SPEC: event=0x77
+  BR_IMMED_SPEC: event=0x78
+  BR_RETURN_SPEC: event=0x79
+  BR_INDIRECT_SPEC: event=0x7a
+  ISB_SPEC: event=0x7c
+  DSB_SPEC: event=0x7d
+  DMB_SPEC: event=0x7e
+  EXC_UNDEF: event=0x81
+  EXC_SVC: event=0x82
+  EXC_PABORT: event=0x83
+  EXC_DABORT: event=0x84
+  EXC_IRQ: event=0x86
+  EXC_FIQ: event=0x87
+  EXC_SMC: event=0x88
+  EXC_HVC: event=0x8a
+  EXC_TRAP_PABORT: event=0x8b
+  EXC_TRAP_DABORT: event=0x8c
+  EXC_TRAP_OTHER: event=0x8d
+  EXC_TRAP_IRQ: event=0x8e
+  EXC_TRAP_FIQ: event=0x8f
+  RC_LD_SPEC: event=0x90
+  RC_ST_SPEC: event=0x91
+  L3D_CACHE_RD: event=0xa0
+  SAMPLE_POP: event=0x4000
+  SAMPLE_FEED: event=0x4001
+  SAMPLE_FILTRATE: event=0x4002
+  SAMPLE_COLLISION: event=0x4003

@@ -1,0 +1,41 @@
+//! A native event, as the kernel takes it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::config::Domain;
+
+/// Two names that give equal events are counted once.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Event {
+    pub pmu: Arc<str>,
+    /// `perf_event_attr.type`: the PMU's own, except for the kernel's generic events.
+    pub type_id: u32,
+    /// `config` to `config3`.
+    pub config: [u64; 4],
+    pub domain: Domain,
+    /// The value is a level, such as a temperature, and not a count.
+    pub is_level: bool,
+}
+
+/// An event under the first name that asked for it.
+#[derive(Clone, Debug)]
+pub struct NamedEvent {
+    pub name: String,
+    pub event: Event,
+}
+
+/// In perf's syntax, or close to it for a generic event.
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/", self.pmu)?;
+        if matches!(self.type_id, super::kernel::HARDWARE | super::kernel::HW_CACHE) {
+            write!(f, "type={},", self.type_id)?;
+        }
+        write!(f, "config={:#x}", self.config[0])?;
+        for (word, value) in self.config.iter().enumerate().skip(1).filter(|(_, value)| **value != 0) {
+            write!(f, ",config{word}={value:#x}")?;
+        }
+        write!(f, "/{}", super::name::modifier(self.domain))
+    }
+}

@@ -1,0 +1,102 @@
+//! Why a number is absent.
+
+use std::fmt;
+use std::sync::Arc;
+
+macro_rules! reasons {
+    ($($variant:ident $label:literal $meaning:literal,)*) => {
+        /// The values of the label `reason`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Reason {
+            $(#[doc = $meaning] $variant,)*
+        }
+
+        impl Reason {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn label(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $label,)*
+                }
+            }
+
+            pub fn meaning(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $meaning,)*
+                }
+            }
+        }
+    };
+}
+
+reasons! {
+    NoPmu "no_pmu" "the machine lacks the PMU that counts it",
+    NotDefined "not_defined" "this CPU has no definition for it",
+    NotImplemented "not_implemented" "the hardware or the kernel does not implement the event",
+    BadEvent "bad_event" "the event's terms do not fit the PMU's format",
+    NoDomain "no_domain" "the event cannot be counted in that domain alone",
+    NoAttribute "no_attribute" "the kernel does not report an attribute that the formula uses",
+    NoTracefs "no_tracefs" "tracefs is not mounted, or cannot be read",
+    Paranoid "paranoid" "kernel.perf_event_paranoid is above 2, where CAP_PERFMON is not enough",
+    NoCapability "no_capability" "the process lacks CAP_PERFMON",
+    Seccomp "seccomp" "a seccomp filter refuses perf_event_open",
+    Denied "denied" "a security module or kernel lockdown refuses perf_event_open",
+    DescriptorLimit "descriptor_limit" "the limit on open files is too low",
+    OpenFailed "open_failed" "the kernel refused the event for another cause, which the log gives",
+    CpusExcluded "cpus_excluded" "the setting `cpus` leaves out CPUs that it needs",
+    MixedCores "mixed_cores" "its formula or an attribute in it differs among the CPUs of one location",
+    CpuOffline "cpu_offline" "a CPU is offline, or was during the last interval",
+    Starved "starved" "it got no hardware counter during the last interval",
+    Reopened "reopened" "its counters were opened during the last interval",
+    ReadFailed "read_failed" "the kernel gave an error or an impossible value",
+    Undefined "undefined" "the formula divides by zero over this window",
+}
+
+/// A reason, and the particulars for a person to read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unavailable {
+    pub reason: Reason,
+    pub detail: Arc<str>,
+}
+
+impl Reason {
+    pub fn because(self, detail: impl Into<Arc<str>>) -> Unavailable {
+        Unavailable { reason: self, detail: detail.into() }
+    }
+
+    /// Whether the process may not count at all, whatever the event.
+    pub fn is_permission(self) -> bool {
+        matches!(self, Self::Paranoid | Self::NoCapability | Self::Seccomp | Self::Denied)
+    }
+
+    /// Whether the operator can remove it, with the same hardware and config.
+    pub fn is_fixable(self) -> bool {
+        self.is_permission() || matches!(self, Self::NoTracefs | Self::DescriptorLimit | Self::OpenFailed)
+    }
+
+    /// Whether it is worth trying again later.
+    pub fn may_pass(self) -> bool {
+        self.is_fixable() || self == Self::CpuOffline
+    }
+
+    /// Of several reasons, the one with the lowest rank is most worth telling.
+    pub fn rank(self) -> u8 {
+        match self {
+            _ if self.is_fixable() => 0,
+            Self::NotDefined | Self::CpuOffline => 2,
+            _ => 1,
+        }
+    }
+}
+
+impl From<Reason> for Unavailable {
+    fn from(reason: Reason) -> Self {
+        reason.because(reason.meaning())
+    }
+}
+
+impl fmt::Display for Unavailable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.reason.label(), self.detail)
+    }
+}

@@ -1,0 +1,236 @@
+//! `check`: validate the config and show the plan.
+
+use std::io::{self, Write};
+
+use clap::Args;
+use indexmap::IndexMap;
+use serde_json::json;
+
+use super::Error;
+use super::output::{self, counted};
+use super::survey::{self, Format, Trials};
+use crate::catalog::{Catalog, Resolver, Unavailable};
+use crate::config::CpuSelection;
+use crate::host::{Host, IdList};
+use crate::plan::{Capacities, Metric, Plan};
+use crate::source::{Backend, Perf, shortfall};
+
+/// Deeper definitions are indented no further.
+const MAX_INDENT: usize = 12;
+
+#[derive(Args)]
+#[group(skip)]
+pub struct Flags {
+    /// Exit with status 1 if anything is unavailable
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    survey: survey::Flags,
+}
+
+struct Findings<'a> {
+    catalog: &'a Catalog,
+    host: &'a Host,
+    plan: Plan,
+    capacities: Capacities,
+    /// For each metric, the lines that lead down to native events.
+    derivations: Vec<Vec<(usize, String)>>,
+    shortfall: Option<Unavailable>,
+}
+
+pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<(), Error> {
+    let (config, host) = flags.load()?;
+    let catalog = Catalog::new(config, &host)?;
+    let mut trials = Trials::new(own.survey.offline);
+    let mut probe = |event: &_, cpu| trials.try_open(event, cpu);
+    let mut resolver = Resolver::new(&catalog, &host, &mut probe);
+    let metrics = resolver.exported()?;
+    let shown = metrics.iter().filter(|_| own.survey.format == Format::Text);
+    let derivations = shown.map(|metric| derivation(&catalog, &resolver, metric)).collect();
+    let resolution = resolver.resolution(metrics);
+    let capacities = trials.capacities(&catalog, &host);
+    let plan = Plan::new(&catalog, &host, &resolution, &capacities);
+    let is_short = !own.survey.offline && Perf.reserve(plan.slots) < plan.slots;
+    let shortfall = is_short.then(|| shortfall(Some(plan.slots)));
+
+    let findings = Findings { catalog: &catalog, host: &host, plan, capacities, derivations, shortfall };
+    match own.survey.format {
+        Format::Text => findings.write_text(out)?,
+        Format::Json => output::json(out, &findings.json())?,
+    }
+    let lacking = findings
+        .plan
+        .metrics
+        .iter()
+        .filter(|metric| !metric.absent.is_empty())
+        .map(|metric| metric.name.as_str());
+    let lacking: Vec<_> = lacking.chain(findings.shortfall.as_ref().map(|_| "descriptors")).collect();
+    if own.strict && !lacking.is_empty() {
+        return Err(Error::Failed(format!("unavailable, in whole or in part: {}", lacking.join(", "))));
+    }
+    Ok(())
+}
+
+/// Where kinds of core differ, each has its own lines, under its name.
+fn derivation(
+    catalog: &Catalog,
+    resolver: &Resolver,
+    metric: &crate::catalog::Metric,
+) -> Vec<(usize, String)> {
+    let mut variants: IndexMap<_, Vec<String>> = IndexMap::new();
+    for (index, class) in
+        resolver.classes.iter().enumerate().filter(|&(index, _)| metric.programs[index].is_ok())
+    {
+        let cpus = format!("{} (CPUs {})", catalog.uarchs[class.kind], class.cpus);
+        variants.entry(resolver.derivation(metric, index)).or_default().push(cpus);
+    }
+    if variants.len() == 1 && metric.programs.iter().all(Result::is_ok) {
+        return variants.into_keys().flatten().collect();
+    }
+    let headed = variants.into_iter().flat_map(|(lines, cpus)| {
+        [(0, format!("on {}:", cpus.join(", ")))]
+            .into_iter()
+            .chain(lines.into_iter().map(|(depth, line)| (depth + 1, line)))
+    });
+    headed.collect()
+}
+
+impl Findings<'_> {
+    fn write_text(&self, out: &mut impl Write) -> io::Result<()> {
+        let plan = &self.plan;
+        survey::describe_machine(self.catalog, self.host)
+            .iter()
+            .try_for_each(|line| writeln!(out, "{line}"))?;
+        for (metric, lines) in
+            plan.metrics.iter().zip(&self.derivations).filter(|(metric, _)| !metric.series.is_empty())
+        {
+            let (kind, level) = (metric.family.metric_type.name(), metric.level.name());
+            let (series, coverage) = (metric.series.len(), percent(metric.coverage));
+            writeln!(out, "\n{}: {kind} per {level}, {series} series, coverage {coverage}", metric.family)?;
+            for (depth, line) in lines {
+                writeln!(out, "{}{line}", "  ".repeat(1 + depth.min(&MAX_INDENT)))?;
+            }
+        }
+        if !plan.groups.is_empty() {
+            writeln!(out)?;
+            self.write_groups(out)?;
+        }
+        if plan.metrics.iter().any(|metric| !metric.absent.is_empty()) {
+            writeln!(out)?;
+            output::table(
+                out,
+                ["UNAVAILABLE", "REASON", "DETAIL"],
+                plan.metrics.iter().flat_map(absent_rows),
+            )?;
+        }
+        writeln!(out)?;
+        self.notes().iter().try_for_each(|note| writeln!(out, "note: {note}"))?;
+        writeln!(
+            out,
+            "The config is valid: {} of {} available, {} series, {} in {}.",
+            plan.metrics.iter().filter(|metric| !metric.series.is_empty()).count(),
+            counted(plan.metrics.len(), "metric"),
+            plan.series(),
+            counted(plan.slots, "descriptor"),
+            counted(plan.groups.len(), "group"),
+        )
+    }
+
+    /// A row for each distinct group, with all the CPUs that have it.
+    fn write_groups(&self, out: &mut impl Write) -> io::Result<()> {
+        let mut rows: IndexMap<_, (Vec<u32>, Vec<&str>)> = IndexMap::new();
+        for group in &self.plan.groups {
+            let names: Vec<_> =
+                group.members.iter().map(|member| self.plan.events[member.event].name.as_str()).collect();
+            let family = self.host.pmu(&group.site.pmu).map_or(&*group.site.pmu, |pmu| pmu.family());
+            let (cpus, boxes) = rows.entry((family, names.join(", "), percent(group.coverage))).or_default();
+            cpus.push(group.cpu);
+            if boxes.last() != Some(&&*group.site.pmu) {
+                boxes.push(&group.site.pmu);
+            }
+        }
+        let rows = rows.into_iter().map(|((family, events, coverage), (cpus, boxes))| {
+            let pmu = if boxes.len() == 1 {
+                boxes[0].to_owned()
+            } else {
+                format!("{family} ({} boxes)", boxes.len())
+            };
+            [pmu, IdList::from_iter(cpus).to_string(), coverage, events]
+        });
+        output::table(out, ["GROUP ON", "CPUS", "COVERAGE", "EVENTS"], rows)
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let plan = &self.plan;
+        let mut notes = Vec::new();
+        for (pmu, capacity) in
+            self.capacities.iter().filter(|(pmu, _)| plan.groups.iter().any(|group| group.site.pmu == **pmu))
+        {
+            let mut note = format!("{pmu} {capacity}");
+            if plan.groups.iter().any(|group| group.site.pmu == *pmu && group.coverage < 1.0) {
+                note += ", too few for these events: they take turns, and their counts are estimates";
+            }
+            notes.push(note);
+        }
+        notes.extend(plan.metrics.iter().filter(|metric| metric.spans_groups).map(|metric| {
+            format!(
+                "the events of {} do not fit in one group, so they are counted at different times",
+                metric.name
+            )
+        }));
+        let is_exported =
+            |name: &str| plan.metrics.iter().any(|metric| metric.name.eq_ignore_ascii_case(name));
+        let own =
+            self.catalog.config.layer.definitions.values().map(|definition| definition.name.value.as_str());
+        if own.len() > 0 && self.catalog.config.metrics.is_empty() && !own.into_iter().any(is_exported) {
+            notes.push("a definition is exported only when `metrics` lists it".into());
+        }
+        let isolated: IdList = plan
+            .groups
+            .iter()
+            .map(|group| group.cpu)
+            .filter(|&cpu| self.host.isolated.contains(cpu))
+            .collect();
+        if !isolated.is_empty() && self.catalog.config.settings.cpus != CpuSelection::Housekeeping {
+            notes.push(format!(
+                "each reading interrupts the isolated CPUs {isolated}; `cpus: housekeeping` spares them"
+            ));
+        }
+        notes.extend(self.shortfall.iter().map(Unavailable::to_string));
+        notes
+    }
+
+    fn json(&self) -> serde_json::Value {
+        let plan = &self.plan;
+        let metrics = plan.metrics.iter().map(|metric| {
+            let why = metric.unavailable();
+            let absent = metric.absent.iter().map(|(why, series)| json!({"reason": why.reason.label(), "detail": why.detail, "series": series}));
+            json!({
+                "name": metric.name, "available": why.is_none(), "reason": why.map_or("", |why| why.reason.label()),
+                "exported_as": metric.family.to_string(), "type": metric.family.metric_type.name(), "per": metric.level.name(),
+                "series": metric.series.len(), "coverage": why.is_none().then_some(metric.coverage),
+                "absent": absent.collect::<Vec<_>>(),
+            })
+        });
+        let groups = plan.groups.iter().map(|group| {
+            let events = group.members.iter().map(|member| &plan.events[member.event]);
+            let events: Vec<_> = events.map(|named| output::event_json(&named.name, &named.event)).collect();
+            json!({"pmu": group.site.pmu, "cpu": group.cpu, "coverage": group.coverage, "events": events})
+        });
+        json!({
+            "metrics": metrics.collect::<Vec<_>>(), "groups": groups.collect::<Vec<_>>(),
+            "descriptors": plan.slots, "series": plan.series(), "notes": self.notes(),
+        })
+    }
+}
+
+fn absent_rows(metric: &Metric) -> impl Iterator<Item = [String; 3]> {
+    metric.absent.iter().map(|(why, count)| {
+        let part = if metric.series.is_empty() { String::new() } else { format!(" ({count} series)") };
+        [format!("{}{part}", metric.name), why.reason.label().to_owned(), why.detail.to_string()]
+    })
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.0}%", share * 100.0)
+}

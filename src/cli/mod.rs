@@ -1,0 +1,118 @@
+//! The command line: one file for each command.
+
+mod check;
+mod devices;
+mod doctor;
+mod list;
+mod logging;
+mod once;
+mod output;
+mod serve;
+mod survey;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::config::{self, Config, Diagnostic};
+use crate::host::{Host, NoCpus};
+use crate::scheduler::Scheduler;
+use crate::source::{Perf, SystemClock};
+
+/// Hardware performance counters as Prometheus metrics. Without a command, it serves them.
+#[derive(Parser)]
+#[command(version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+struct Flags {
+    /// The YAML config; without one, the set `default` is exported
+    #[arg(short = 'c', long = "config.file", value_name = "FILE", global = true)]
+    config_file: Option<PathBuf>,
+    /// Where to serve; `:10137` listens on every interface
+    #[arg(
+        long = "web.listen-address",
+        value_name = "HOST:PORT",
+        default_value = "127.0.0.1:10137",
+        global = true
+    )]
+    listen_address: serve::ListenAddress,
+    /// The folder that holds the machine's sys/ and proc/
+    #[arg(long = "path.rootfs", value_name = "FOLDER", default_value = "/", global = true)]
+    rootfs: PathBuf,
+    #[command(flatten)]
+    log: logging::Flags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Count for a moment, print one scrape and exit
+    Once(once::Flags),
+    /// Validate the config and show what would be counted
+    Check(check::Flags),
+    /// Show the presets and library metrics on this machine, or the names given
+    List(list::Flags),
+    /// Show the CPUs, caches, NUMA nodes and PMUs
+    Devices(survey::Flags),
+    /// Find out why counters cannot be opened, and how to fix it
+    Doctor,
+    /// Print the config's JSON Schema, for editors
+    Schema,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error(transparent)]
+    Config(#[from] Diagnostic),
+    #[error("error: {0}")]
+    Root(#[from] NoCpus),
+    #[error("error: {0}")]
+    Io(#[from] io::Error),
+    #[error("error: {0}")]
+    Failed(String),
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, flags } = Cli::parse();
+    logging::start(&flags.log);
+    let out = &mut io::BufWriter::new(io::stdout().lock());
+    let outcome = match command {
+        None => serve::run(&flags),
+        Some(Command::Once(own)) => once::run(&flags, &own, out),
+        Some(Command::Check(own)) => check::run(&flags, &own, out),
+        Some(Command::List(own)) => list::run(&flags, &own, out),
+        Some(Command::Devices(own)) => devices::run(&flags, &own, out),
+        Some(Command::Doctor) => doctor::run(&flags, out),
+        Some(Command::Schema) => out.write_all(config::json_schema().as_bytes()).map_err(Error::from),
+    };
+    let flushed = out.flush().map_err(Error::from);
+    match outcome.and(flushed) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Error::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "{error}");
+            ExitCode::from(if matches!(error, Error::Config(_) | Error::Root(_)) { 2 } else { 1 })
+        }
+    }
+}
+
+impl Flags {
+    fn load(&self) -> Result<(Arc<Config>, Host), Error> {
+        let config = self.config_file.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+        Ok((Arc::new(config), Host::read(&self.rootfs)?))
+    }
+
+    fn start_counting(&self) -> Result<Scheduler, Error> {
+        let (config, host) = self.load()?;
+        Ok(Scheduler::start(config, host, Box::new(Perf), Box::new(SystemClock::default()))?)
+    }
+}

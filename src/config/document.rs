@@ -1,0 +1,150 @@
+//! A config file as typed. The doc comments here are the descriptions in the JSON Schema.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::yaml::{Located, Scalars, Short};
+use super::{Domain, MetricType};
+use crate::host::Level;
+
+pub type Word = Option<Located<String>>;
+pub type Words = Option<Located<Scalars>>;
+pub type Map<T> = Option<IndexMap<Located<String>, T>>;
+
+/// A papi-exporter config file.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "papi-exporter config")]
+pub struct Document {
+    /// What to export: sets, presets, definitions and events. Of a nested list, the first that the
+    /// machine has. Default: the set `default`.
+    pub metrics: Option<Located<Vec<Located<Scalars>>>>,
+    /// Metrics of your own, or changes to presets and library metrics.
+    #[schemars(with = "Option<BTreeMap<String, Short<Definition>>>")]
+    pub define: Map<Option<Located<Short<Definition>>>>,
+    /// Names for lists of metrics.
+    #[schemars(with = "Option<BTreeMap<String, Vec<Scalars>>>")]
+    pub sets: Map<Vec<Located<Scalars>>>,
+    /// More files in this schema, relative to this one.
+    pub include: Words,
+    /// The location that counts are added up over. Default: cpu.
+    #[schemars(with = "Option<Level>")]
+    pub per: Word,
+    /// The CPUs to count on: a list such as 0-15,32, `all` or `housekeeping`. Default: all.
+    pub cpus: Words,
+    pub labels: Option<Located<Labels>>,
+    /// The least time that a gauge spans. Default: 10s.
+    pub window: Word,
+    /// The least time between two readings. Default: 250ms.
+    pub min_age: Word,
+
+    /// Makes this file the description of the CPUs that fit any one entry.
+    #[serde(rename = "match")]
+    pub matches: Option<Located<Vec<Match>>>,
+    /// In a CPU file: the value of the label `uarch`.
+    pub uarch: Word,
+    /// In a CPU file: another CPU file to build on, by its name without `.yaml`.
+    pub base: Word,
+    /// In a CPU file: the core's counters.
+    pub counters: Option<Located<Counters>>,
+    /// In a CPU file: native events by name, each as terms of the core PMU, such as `event=0xc4,umask=0x11`.
+    #[schemars(with = "Option<BTreeMap<String, String>>")]
+    pub events: Map<Located<String>>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Definition {
+    /// A formula, or a list of them of which the first that the machine has is used.
+    pub formula: Words,
+    /// One native event in place of a formula, or a list of alternatives.
+    pub event: Words,
+    /// The metric's help text.
+    pub help: Word,
+    /// A caveat that `list` shows.
+    pub note: Word,
+    /// The base unit, added to the metric's name: bytes, seconds, joules.
+    pub unit: Word,
+    /// Overrides the file's `per` for this metric.
+    #[schemars(with = "Option<Level>")]
+    pub per: Word,
+    /// The privilege level to count. Default: all.
+    #[schemars(with = "Option<Domain>")]
+    pub domain: Word,
+    /// Default: counter for a sum of counts with positive coefficients, otherwise gauge.
+    #[serde(rename = "type")]
+    #[schemars(with = "Option<MetricType>")]
+    pub metric_type: Word,
+}
+
+/// Labels added to the series.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Labels {
+    /// CPU attributes to copy onto every CPU series. Default: uarch.
+    pub cpu: Words,
+    /// Labels with a fixed value, for every series.
+    #[serde(rename = "static")]
+    #[schemars(with = "Option<BTreeMap<String, Scalar>>")]
+    pub fixed: Map<Located<String>>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged, inline)]
+#[expect(dead_code, reason = "describes what YAML reads as text")]
+enum Scalar {
+    Text(String),
+    Number(f64),
+    Flag(bool),
+}
+
+/// A CPU fits if every key given fits. `papi-exporter devices` prints the values.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Match {
+    /// GenuineIntel, AuthenticAMD, ARM, IBM and so on.
+    pub vendor: Located<String>,
+    /// Numbers and ranges.
+    pub family: Words,
+    /// Numbers and ranges. On Arm the part number, on POWER the upper half of the version register.
+    pub model: Words,
+    /// Numbers and ranges.
+    pub stepping: Words,
+    /// The core PMU's name, to tell the kinds of core of a hybrid CPU apart.
+    pub pmu: Word,
+    /// Whether the CPU has a third-level cache.
+    pub has_l3: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Counters {
+    /// General counters of one logical CPU.
+    pub general: Option<Located<u8>>,
+    /// The same while a core runs two threads, where that is fewer.
+    pub general_with_smt: Option<Located<u8>>,
+    /// For each fixed counter, the `config` values that it counts.
+    pub fixed: Option<Vec<Located<Scalars>>>,
+    /// Events that cannot use just any one general counter. The first rule that fits applies.
+    pub rules: Option<Vec<Rule>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    /// Terms of the PMU, such as `event` and `umask`, each with the numbers and ranges that it may have.
+    #[schemars(with = "Option<BTreeMap<String, Scalars>>")]
+    pub when: Map<Located<Scalars>>,
+    /// The general counters that such an event can use. An empty list leaves it only a fixed one.
+    pub counters: Words,
+    /// Whether such an event takes two counters.
+    pub pair: Option<bool>,
+}
+
+/// The JSON Schema of a config file, for editors.
+pub fn json_schema() -> String {
+    format!("{:#}\n", schemars::schema_for!(Document).as_value())
+}

@@ -1,0 +1,113 @@
+//! Reads a config file and the files that it includes.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::cpu_file::{CpuFile, place};
+use super::definition::{Layer, choices};
+use super::diagnostic::{Diagnostic, SourceFile, Text};
+use super::document::Document;
+use super::{Config, yaml};
+
+const MAX_FILE_MIB: u64 = 4;
+const MAX_FILES: usize = 256;
+
+#[derive(Default)]
+struct Loader {
+    config: Config,
+    /// The chain of includes that leads to the file being read.
+    chain: Vec<PathBuf>,
+    seen: Vec<PathBuf>,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self, Diagnostic> {
+        let mut loader = Loader::default();
+        loader.include(path, &Text::unplaced(""))?;
+        Ok(loader.config)
+    }
+}
+
+impl Layer {
+    /// The definitions and sets of one file.
+    pub fn parse(file: &Arc<SourceFile>) -> Result<Self, Diagnostic> {
+        Self::read(&yaml::parse(file, &file.text)?, file)
+    }
+}
+
+impl Loader {
+    fn include(&mut self, path: &Path, mention: &Text) -> Result<(), Diagnostic> {
+        // A pipe, such as /dev/stdin, has no canonical path.
+        let identity = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        if self.chain.contains(&identity) {
+            return Err(mention.error(format!("{} includes itself", path.display()), "remove this include"));
+        }
+        if self.seen.contains(&identity) {
+            return Ok(());
+        }
+        if self.seen.len() == MAX_FILES {
+            return Err(
+                mention.error(format!("a config has at most {MAX_FILES} files"), "merge some of them")
+            );
+        }
+        self.seen.push(identity.clone());
+        let file = Arc::new(read(path, mention)?);
+        let document: Document = yaml::parse(&file, &file.text)?;
+        if document.matches.is_some() {
+            self.config.cpu_files.push(Arc::new(CpuFile::read(&document, &file)?));
+            return Ok(());
+        }
+        self.chain.push(identity);
+        for included in document.include.iter().flat_map(|paths| paths.texts(&file)) {
+            self.include(&path.parent().unwrap_or(path).join(&included.value), &included)?;
+        }
+        self.chain.pop();
+        self.apply(&document, &file)
+    }
+
+    fn apply(&mut self, document: &Document, file: &Arc<SourceFile>) -> Result<(), Diagnostic> {
+        let events = document.events.iter().flatten().map(|(name, _)| name.with(()));
+        let cpu_keys = [place(&document.uarch), place(&document.base), place(&document.counters)];
+        if let Some(key) = cpu_keys.into_iter().flatten().chain(events).next() {
+            let help = "add `match:` to say which CPU the file describes";
+            return Err(key.error(file, "uarch, base, counters and events belong in a CPU file", help));
+        }
+        if let Some(metrics) = &document.metrics {
+            if metrics.value.is_empty() {
+                return Err(metrics.error(
+                    file,
+                    "`metrics` is empty",
+                    "name a metric, or remove it for the default set",
+                ));
+            }
+            self.config.metrics.extend(choices(&metrics.value, file)?);
+        }
+        self.config.layer.overlay(Layer::read(document, file)?);
+        self.config.settings.apply(document, file)
+    }
+}
+
+fn read(path: &Path, mention: &Text) -> Result<SourceFile, Diagnostic> {
+    let name = path.display().to_string();
+    let limit = MAX_FILE_MIB << 20;
+    let mut bytes = Vec::new();
+    File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).map_err(|error| {
+        let help = match mention.origin {
+            Some(_) => "check the path; it is relative to the file that includes it",
+            None => "check the path after --config.file, or leave the flag out for the default set",
+        };
+        mention.error(format!("cannot read {name}: {error}"), help)
+    })?;
+    if bytes.len() as u64 > limit {
+        return Err(
+            mention.error(format!("{name} is larger than {MAX_FILE_MIB} MiB"), "split it with `include:`")
+        );
+    }
+    let text = str::from_utf8(&bytes).map_err(|error| {
+        let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
+        mention.error(format!("{name} is not UTF-8 text (line {line})"), "save it with the encoding UTF-8")
+    })?;
+    Ok(SourceFile { text: text.trim_start_matches('\u{feff}').to_owned(), name, builtin: false })
+}

@@ -1,0 +1,28 @@
+//! Reads YAML into checked settings. Nothing here depends on the machine.
+
+mod cpu_file;
+mod definition;
+mod diagnostic;
+mod document;
+mod load;
+mod settings;
+mod yaml;
+
+use std::sync::Arc;
+
+pub use cpu_file::{Counters, CpuFile, MAX_COUNTERS, Rule};
+pub use definition::{Alternative, Choice, Definition, Domain, Layer, MetricType};
+pub use diagnostic::{Diagnostic, SourceFile, Text, advise, closest};
+pub use document::json_schema;
+pub use settings::{CpuLabel, CpuSelection, Settings};
+
+/// A config file together with those that it includes. The default is running without one.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    /// Empty for the set `default`.
+    pub metrics: Vec<Choice>,
+    pub layer: Layer,
+    /// In the order read: a later one wins.
+    pub cpu_files: Vec<Arc<CpuFile>>,
+    pub settings: Settings,
+}

@@ -1,0 +1,171 @@
+//! Lists all that a snapshot exports, whatever the format.
+
+use std::sync::LazyLock;
+
+use super::Process;
+use crate::catalog::Reason;
+use crate::config::MetricType::{self, Counter, Gauge};
+use crate::plan::Labels;
+use crate::scheduler::Snapshot;
+
+pub struct Descriptor<'a> {
+    /// The name without the unit and `_total`.
+    pub stem: &'a str,
+    pub unit: Option<&'a str>,
+    pub metric_type: MetricType,
+    pub help: &'a str,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Sample<'a> {
+    pub labels: &'a [(String, String)],
+    pub metric: Option<&'a str>,
+    pub reason: Option<&'a str>,
+    pub value: f64,
+}
+
+static BUILD: LazyLock<Labels> = LazyLock::new(|| {
+    let labels = [
+        ("version", env!("CARGO_PKG_VERSION")),
+        ("revision", env!("BUILD_REVISION")),
+        ("rustc", env!("BUILD_RUSTC")),
+        ("target", env!("BUILD_TARGET")),
+    ];
+    labels.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
+});
+
+/// Takes one family and its samples, of which there may be none.
+pub trait Sink {
+    type Error;
+
+    fn family<'a>(
+        &mut self,
+        descriptor: Descriptor,
+        samples: impl Iterator<Item = Sample<'a>>,
+    ) -> Result<(), Self::Error>;
+}
+
+pub fn write_all<S: Sink>(snapshot: &Snapshot, process: &Process, sink: &mut S) -> Result<(), S::Error> {
+    for (planned, metric) in snapshot.plan.metrics.iter().zip(&snapshot.metrics) {
+        let family = &planned.family;
+        let series = planned.series.iter().zip(&metric.values);
+        sink.family(
+            describe(&family.stem, family.unit.as_deref(), family.metric_type, &planned.help),
+            series.filter_map(|(series, value)| {
+                Some(Sample { labels: &series.labels, value: (*value)?, ..Sample::default() })
+            }),
+        )?;
+    }
+    for info in &snapshot.plan.info {
+        sink.family(describe(info.name, None, Gauge, info.help), info.series.iter().map(one))?;
+    }
+    write_status(snapshot, sink)?;
+    write_health(snapshot, process, sink)
+}
+
+fn write_status<S: Sink>(snapshot: &Snapshot, sink: &mut S) -> Result<(), S::Error> {
+    let metrics = || {
+        let named = snapshot
+            .plan
+            .metrics
+            .iter()
+            .map(|planned| Sample { metric: Some(&planned.name), ..Sample::default() });
+        named.zip(&snapshot.metrics)
+    };
+    sink.family(
+        describe(
+            "papi_metric_available",
+            None,
+            Gauge,
+            "1 if the metric is counted on this machine; if 0, the reason says why not",
+        ),
+        metrics().map(|(named, metric)| {
+            let reason = metric.unavailable();
+            Sample {
+                reason: Some(reason.map_or("", Reason::label)),
+                value: f64::from(reason.is_none()),
+                ..named
+            }
+        }),
+    )?;
+    sink.family(
+        describe(
+            "papi_metric_absent_series",
+            None,
+            Gauge,
+            "Series of an available metric that this scrape lacks",
+        ),
+        metrics().filter(|(_, metric)| !metric.absent.is_empty() && metric.unavailable().is_none()).flat_map(
+            |(named, metric)| {
+                metric.absent.iter().map(move |(reason, &count)| Sample {
+                    reason: Some(reason.label()),
+                    value: count as f64,
+                    ..named
+                })
+            },
+        ),
+    )?;
+    sink.family(
+        describe(
+            "papi_metric_coverage_ratio",
+            None,
+            Gauge,
+            "Lowest share of the window that one of the metric's events spent counting",
+        ),
+        metrics().filter_map(|(named, metric)| Some(Sample { value: metric.coverage?, ..named })),
+    )?;
+    let planned = metrics().zip(&snapshot.plan.metrics).filter(|(_, planned)| !planned.series.is_empty());
+    sink.family(
+        describe(
+            "papi_metric_counted",
+            Some("seconds"),
+            Counter,
+            "Time in which all the metric's series were measured",
+        ),
+        planned.map(|((named, metric), _)| Sample { value: metric.counted_seconds, ..named }),
+    )
+}
+
+fn write_health<S: Sink>(snapshot: &Snapshot, process: &Process, sink: &mut S) -> Result<(), S::Error> {
+    let build = describe(
+        "papi_exporter_build_info",
+        None,
+        Gauge,
+        "The version of papi-exporter and how it was built",
+    );
+    sink.family(build, [one(&BUILD)].into_iter())?;
+    let health = &snapshot.health;
+    let (seconds, bytes) = (Some("seconds"), Some("bytes"));
+    #[rustfmt::skip]
+    let figures = [
+        ("papi_exporter_readings", None, Counter, "Snapshots taken", Some(health.readings as f64)),
+        ("papi_exporter_read", seconds, Counter, "Time spent reading counters", Some(health.read_time.as_secs_f64())),
+        ("papi_exporter_open_errors", None, Counter, "Groups that could not be opened", Some(health.open_errors as f64)),
+        ("papi_exporter_read_errors", None, Counter, "Group reads that failed", Some(health.read_errors as f64)),
+        ("papi_exporter_group_splits", None, Counter, "Groups split because they did not open or run", Some(health.splits as f64)),
+        ("papi_exporter_descriptors", None, Gauge, "File descriptors held for counters", Some(health.descriptors as f64)),
+        ("process_cpu", seconds, Counter, "CPU time of the exporter", Some(process.cpu_seconds)),
+        ("process_resident_memory", bytes, Gauge, "Resident memory of the exporter", process.resident_bytes),
+        ("process_max_fds", None, Gauge, "The exporter's limit on open files", Some(process.descriptor_limit)),
+        ("process_start_time", seconds, Gauge, "When the exporter started, since the Unix epoch", process.start_time),
+    ];
+    figures.into_iter().try_for_each(|(stem, unit, metric_type, help, value)| {
+        sink.family(
+            describe(stem, unit, metric_type, help),
+            value.map(|value| Sample { value, ..Sample::default() }).into_iter(),
+        )
+    })
+}
+
+fn describe<'a>(
+    stem: &'a str,
+    unit: Option<&'a str>,
+    metric_type: MetricType,
+    help: &'a str,
+) -> Descriptor<'a> {
+    Descriptor { stem, unit, metric_type, help }
+}
+
+fn one(labels: &Labels) -> Sample<'_> {
+    Sample { labels, value: 1.0, ..Sample::default() }
+}

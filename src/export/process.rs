@@ -1,0 +1,48 @@
+//! What the exporter itself costs.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use rustix::time::{ClockId, clock_gettime};
+
+use crate::source::descriptor_limit;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Process {
+    pub cpu_seconds: f64,
+    pub resident_bytes: Option<f64>,
+    pub descriptor_limit: f64,
+    pub start_time: Option<f64>,
+}
+
+/// Make one at start-up.
+pub struct ProcessMeter {
+    statm: Option<File>,
+    start_time: Option<f64>,
+}
+
+impl Default for ProcessMeter {
+    fn default() -> Self {
+        let start_time = SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|time| time.as_secs_f64());
+        Self { statm: File::open("/proc/self/statm").ok(), start_time }
+    }
+}
+
+impl ProcessMeter {
+    pub fn read(&self) -> Process {
+        let cpu = clock_gettime(ClockId::ProcessCPUTime);
+        Process {
+            cpu_seconds: (cpu.tv_sec as f64 * 1e9 + cpu.tv_nsec as f64) / 1e9,
+            resident_bytes: self.resident_pages().map(|pages| pages * rustix::param::page_size() as f64),
+            descriptor_limit: descriptor_limit() as f64,
+            start_time: self.start_time,
+        }
+    }
+
+    fn resident_pages(&self) -> Option<f64> {
+        let mut buffer = [0; 128];
+        let length = self.statm.as_ref()?.read_at(&mut buffer, 0).ok()?;
+        str::from_utf8(&buffer[..length]).ok()?.split(' ').nth(1)?.parse().ok()
+    }
+}

@@ -1,0 +1,115 @@
+//! A snapshot as Prometheus text or OpenMetrics.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{
+    DescriptorEncoder, EncodeLabel, EncodeLabelSet, LabelSetEncoder, NoLabelSet, prometheus_text, text,
+};
+use prometheus_client::metrics::MetricType as WireType;
+use prometheus_client::registry::{Registry, Unit};
+
+use super::Process;
+use super::families::{Descriptor, Sample, Sink, write_all};
+use crate::config::MetricType;
+use crate::scheduler::Snapshot;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Classic,
+    OpenMetrics,
+}
+
+impl Format {
+    pub fn content_type(self) -> &'static str {
+        match self {
+            Self::Classic => prometheus_text::CONTENT_TYPE,
+            Self::OpenMetrics => "application/openmetrics-text; version=1.0.0; charset=utf-8",
+        }
+    }
+}
+
+pub fn render(snapshot: Arc<Snapshot>, process: Process, format: Format) -> String {
+    let mut registry = Registry::default();
+    registry.register_collector(Box::new(Scrape { snapshot, process, format }));
+    let mut body = String::new();
+    let written = match format {
+        Format::Classic => prometheus_text::encode(&mut body, &registry),
+        Format::OpenMetrics => text::encode(&mut body, &registry),
+    };
+    written.expect("writing to a string cannot fail");
+    body
+}
+
+#[derive(Debug)]
+struct Scrape {
+    snapshot: Arc<Snapshot>,
+    process: Process,
+    format: Format,
+}
+
+impl Collector for Scrape {
+    fn encode(&self, encoder: DescriptorEncoder) -> fmt::Result {
+        write_all(&self.snapshot, &self.process, &mut TextSink { scrape: self, encoder })
+    }
+}
+
+struct TextSink<'a, 'e> {
+    scrape: &'a Scrape,
+    encoder: DescriptorEncoder<'e>,
+}
+
+impl Sink for TextSink<'_, '_> {
+    type Error = fmt::Error;
+
+    fn family<'a>(
+        &mut self,
+        descriptor: Descriptor,
+        samples: impl Iterator<Item = Sample<'a>>,
+    ) -> fmt::Result {
+        let mut samples = samples.peekable();
+        if samples.peek().is_none() {
+            return Ok(());
+        }
+        // The library escapes help in the classic format only.
+        let help = match self.scrape.format {
+            Format::OpenMetrics if descriptor.help.contains(['\\', '"']) => {
+                Cow::Owned(descriptor.help.replace('\\', r"\\").replace('"', "\\\""))
+            }
+            _ => Cow::Borrowed(descriptor.help),
+        };
+        let unit = descriptor.unit.map(|unit| Unit::Other(unit.to_owned()));
+        let is_counter = descriptor.metric_type == MetricType::Counter;
+        let wire_type = if is_counter { WireType::Counter } else { WireType::Gauge };
+        let mut family = self.encoder.encode_descriptor(descriptor.stem, &help, unit.as_ref(), wire_type)?;
+        for sample in samples {
+            let labels = SampleLabels { sample, fixed: &self.scrape.snapshot.plan.static_labels };
+            let mut series = family.encode_family(&labels)?;
+            let whole = sample.value as u64;
+            match (is_counter, whole as f64 == sample.value && whole < u64::MAX) {
+                (true, true) => series.encode_counter::<NoLabelSet, _, u64>(&whole, None),
+                (true, false) => series.encode_counter::<NoLabelSet, _, u64>(&sample.value, None),
+                (false, true) => series.encode_gauge(&whole),
+                (false, false) => series.encode_gauge(&sample.value),
+            }?;
+        }
+        Ok(())
+    }
+}
+
+struct SampleLabels<'a> {
+    sample: Sample<'a>,
+    fixed: &'a [(String, String)],
+}
+
+impl EncodeLabelSet for SampleLabels<'_> {
+    fn encode(&self, encoder: &mut LabelSetEncoder) -> fmt::Result {
+        let Sample { labels, metric, reason, .. } = self.sample;
+        let status = [("metric", metric), ("reason", reason)];
+        (status.into_iter().filter_map(|(name, value)| Some((name, value?))))
+            .chain(labels.iter().chain(self.fixed).map(|(name, value)| (name.as_str(), value.as_str())))
+            .try_for_each(|label| label.encode(encoder.encode_label()))
+    }
+}

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    papi_exporter::cli::main()
+}

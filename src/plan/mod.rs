@@ -1,0 +1,102 @@
+//! A pure function: definitions and a host in, event groups per location and series out.
+
+mod capacity;
+mod groups;
+mod labels;
+mod pack;
+mod series;
+
+use std::collections::HashMap;
+
+pub use capacity::{Capacities, Capacity, expected_capacities};
+pub use groups::{Group, Member, Site};
+pub use labels::{Info, Labels};
+use series::Spreader;
+pub use series::{Series, Sum};
+
+use crate::catalog::{Catalog, Family, NamedEvent, Resolution, Unavailable};
+use crate::host::{Host, Level};
+
+/// What to open and what to export. A slot is one event on one CPU or unit: groups fill slots,
+/// and series add them up.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub events: Vec<NamedEvent>,
+    pub groups: Vec<Group>,
+    /// Each takes a descriptor.
+    pub slots: usize,
+    pub metrics: Vec<Metric>,
+    pub info: Vec<Info>,
+    /// For every series.
+    pub static_labels: Labels,
+}
+
+#[derive(Clone, Debug)]
+pub struct Metric {
+    pub name: String,
+    pub family: Family,
+    pub help: String,
+    pub level: Level,
+    pub series: Vec<Series>,
+    /// The series that it lacks on this machine, by reason.
+    pub absent: Vec<(Unavailable, usize)>,
+    /// The lowest expected share of time that one of its events counts.
+    pub coverage: f64,
+    /// Its events on one PMU do not all count at the same time.
+    pub spans_groups: bool,
+}
+
+impl Plan {
+    pub fn new(catalog: &Catalog, host: &Host, resolution: &Resolution, capacities: &Capacities) -> Self {
+        let mut spreader = Spreader::new(catalog, host, resolution);
+        let spreads: Vec<_> = resolution.metrics.iter().map(|metric| spreader.spread(metric)).collect();
+        let groups = groups::plan_groups(resolution, host, capacities, &spreader.slots);
+        let mut group_of = vec![0; spreader.slots.len()];
+        for (index, group) in groups.iter().enumerate() {
+            group.members.iter().for_each(|member| group_of[member.slot] = index);
+        }
+        let metrics = resolution.metrics.iter().zip(spreads).map(|(metric, spread)| {
+            let used = || spread.series.iter().flat_map(Series::slots).map(|slot| group_of[slot]);
+            let mut first_at = HashMap::new();
+            let spans_groups = (used().filter(|&group| groups[group].coverage < 1.0))
+                .any(|group| *first_at.entry(&groups[group].site).or_insert(group) != group);
+            Metric {
+                name: metric.name.clone(),
+                family: metric.family.clone(),
+                help: metric.help.clone(),
+                level: spread.level,
+                coverage: used().map(|group| groups[group].coverage).fold(1.0, f64::min),
+                spans_groups,
+                series: spread.series,
+                absent: spread.absent,
+            }
+        });
+        Self {
+            metrics: metrics.collect(),
+            events: resolution.events.clone(),
+            groups,
+            slots: spreader.slots.len(),
+            info: labels::info(catalog, host),
+            static_labels: catalog.config.settings.static_labels.clone().into_iter().collect(),
+        }
+    }
+
+    /// Those of the config's metrics.
+    pub fn series(&self) -> usize {
+        self.metrics.iter().map(|metric| metric.series.len()).sum()
+    }
+}
+
+impl Metric {
+    /// Why it has no series at all.
+    pub fn unavailable(&self) -> Option<&Unavailable> {
+        let telling = self.absent.iter().map(|(why, _)| why).min_by_key(|why| why.reason.rank());
+        telling.filter(|_| self.series.is_empty())
+    }
+}
+
+impl Series {
+    pub fn slots(&self) -> impl Iterator<Item = usize> {
+        self.sums.iter().flat_map(|sum| &sum.terms).map(|&(_, slot)| slot)
+    }
+}

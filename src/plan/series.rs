@@ -1,0 +1,170 @@
+//! Spreads a metric over locations: which counts each of its series adds up.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::labels::{Labels, Location, locations};
+use crate::catalog::{Catalog, Metric, Reason, Resolution, Unavailable};
+use crate::formula::{Instruction, Program};
+use crate::host::{Cpu, Host, IdList, Level, Role};
+
+#[derive(Clone, Debug)]
+pub struct Series {
+    pub labels: Labels,
+    pub sums: Vec<Sum>,
+    pub instructions: Arc<[Instruction]>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Sum {
+    /// Each a coefficient and a slot.
+    pub terms: Vec<(f64, usize)>,
+    /// The mean of current levels, and not a sum of counts.
+    pub is_level: bool,
+}
+
+/// A metric's series, and how many more it would have but for each reason.
+pub struct Spread {
+    pub level: Level,
+    pub series: Vec<Series>,
+    pub absent: Vec<(Unavailable, usize)>,
+}
+
+pub struct Spreader<'a> {
+    catalog: &'a Catalog,
+    host: &'a Host,
+    resolution: &'a Resolution,
+    /// For each uncore event, the CPUs that read it and what each stands for.
+    uncore: Vec<Option<(&'a IdList, Level)>>,
+    class_of: HashMap<u32, usize>,
+    locations: HashMap<(Level, bool), Rc<[Location<'a>]>>,
+    /// The CPU and the event of each count that is needed. An event that formulas share is here once.
+    pub slots: IndexSet<(u32, usize)>,
+}
+
+impl<'a> Spreader<'a> {
+    pub fn new(catalog: &'a Catalog, host: &'a Host, resolution: &'a Resolution) -> Self {
+        let uncore = resolution.events.iter().map(|named| match &host.pmu(&named.event.pmu)?.role {
+            Role::Uncore { readers, scope } => Some((readers, *scope)),
+            _ => None,
+        });
+        let classes = resolution.classes.iter().enumerate();
+        let class_of =
+            classes.flat_map(|(index, class)| class.cpus.iter().map(move |cpu| (cpu, index))).collect();
+        Self {
+            catalog,
+            host,
+            resolution,
+            uncore: uncore.collect(),
+            class_of,
+            locations: HashMap::new(),
+            slots: IndexSet::new(),
+        }
+    }
+
+    pub fn spread(&mut self, metric: &Metric) -> Spread {
+        let inputs = metric.programs.iter().flatten().flat_map(Program::inputs);
+        let scopes: IndexSet<_> = inputs.filter_map(|event| Some(self.uncore[event]?.1)).collect();
+        let wanted = metric.per.unwrap_or(self.catalog.config.settings.per);
+        let holds =
+            |level: Level| scopes.iter().all(|&scope| level >= scope && self.host.nests(scope, level));
+        let level =
+            Level::ALL.into_iter().find(|&level| level >= wanted && holds(level)).unwrap_or(Level::Host);
+        let is_shared = !scopes.is_empty();
+        let locations = (self.locations.entry((level, is_shared)))
+            .or_insert_with(|| locations(self.catalog, self.host, level, !is_shared).into())
+            .clone();
+
+        let mut spread = Spread { level, series: Vec::new(), absent: Vec::new() };
+        for location in locations.iter() {
+            match self.series(metric, location, level, is_shared) {
+                Ok(series) => spread.series.extend(series),
+                Err(why) => match spread.absent.iter_mut().find(|(known, _)| known.reason == why.reason) {
+                    Some((_, count)) => *count += 1,
+                    None => spread.absent.push((why, 1)),
+                },
+            }
+        }
+        if spread.series.is_empty() && spread.absent.is_empty() {
+            let why = match is_shared {
+                true => Reason::NoPmu.because("no location has all the units that the formula needs"),
+                false => Reason::CpusExcluded.because("the setting `cpus` names no CPU of this machine"),
+            };
+            spread.absent.push((why, 0));
+        }
+        spread
+    }
+
+    /// Nothing, and no reason, where the user asked for none of the location's CPUs or it lacks the unit.
+    fn series(
+        &mut self,
+        metric: &Metric,
+        location: &Location,
+        level: Level,
+        is_shared: bool,
+    ) -> Result<Option<Series>, Unavailable> {
+        let is_selected = |cpu: &Cpu| self.catalog.config.settings.cpus.includes(self.host, cpu.id);
+        let mut cpus: Vec<_> =
+            location.cpus.iter().copied().filter(|cpu| is_shared || is_selected(cpu)).collect();
+        if cpus.is_empty() {
+            return Ok(None);
+        }
+        cpus.retain(|cpu| cpu.online);
+        let program_on = |cpu: &&Cpu| metric.programs[self.class_of[&cpu.id]].as_ref().map_err(Clone::clone);
+        let programs: Vec<_> = cpus.iter().map(program_on).collect::<Result<_, _>>()?;
+        let first = *programs.first().ok_or(Reason::CpuOffline)?;
+        if !programs
+            .iter()
+            .all(|program| std::ptr::eq(*program, first) || self.differ_only_in_core_events(first, program))
+        {
+            return Err(Reason::MixedCores.into());
+        }
+        if first.inputs().any(|event| self.uncore[event].is_none())
+            && !cpus.iter().all(|cpu| is_selected(cpu))
+        {
+            return Err(Reason::CpusExcluded
+                .because("it mixes core and uncore events, and `cpus` leaves some cores out"));
+        }
+
+        let is_here =
+            |reader: &u32| self.host.cpu(*reader).is_some_and(|cpu| cpu.place(level) == location.place);
+        let mut sums = Vec::new();
+        for (index, sum) in first.sums.iter().enumerate() {
+            let units = |&(coefficient, event): &(f64, usize)| {
+                let readers = self.uncore[event].into_iter().flat_map(|(readers, _)| readers.iter());
+                readers.filter(is_here).map(move |cpu| (coefficient, cpu, event))
+            };
+            let mut terms: Vec<_> = sum.iter().flat_map(units).collect();
+            if terms.is_empty() && sum.iter().any(|&(_, event)| self.uncore[event].is_some()) {
+                return Ok(None);
+            }
+            for (cpu, program) in cpus.iter().zip(&programs) {
+                let own = program.sums[index].iter().filter(|&&(_, event)| self.uncore[event].is_none());
+                terms.extend(own.map(|&(coefficient, event)| (coefficient, cpu.id, event)));
+            }
+            sums.push(terms);
+        }
+        let sums = sums.into_iter().map(|terms| self.sum(terms)).collect();
+        Ok(Some(Series { labels: location.labels.clone(), sums, instructions: first.instructions.clone() }))
+    }
+
+    /// Whether the sums of two kinds of core can be added, and then be treated alike.
+    fn differ_only_in_core_events(&self, a: &Program, b: &Program) -> bool {
+        let shared = |sum: &[(f64, usize)]| {
+            sum.iter().copied().filter(|&(_, event)| self.uncore[event].is_some()).collect::<Vec<_>>()
+        };
+        a.instructions == b.instructions && a.sums.iter().zip(&b.sums).all(|(a, b)| shared(a) == shared(b))
+    }
+
+    fn sum(&mut self, terms: Vec<(f64, u32, usize)>) -> Sum {
+        let is_level = terms.iter().any(|&(_, _, event)| self.resolution.events[event].event.is_level);
+        let share = if is_level { terms.len() as f64 } else { 1.0 };
+        let slotted = terms
+            .into_iter()
+            .map(|(coefficient, cpu, event)| (coefficient / share, self.slots.insert_full((cpu, event)).0));
+        Sum { terms: slotted.collect(), is_level }
+    }
+}

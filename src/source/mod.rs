@@ -1,0 +1,74 @@
+//! The only code that touches counters.
+
+mod access;
+mod descriptors;
+mod perf;
+mod probe;
+
+use std::io;
+use std::time::{Duration, Instant};
+
+pub use access::Access;
+pub use descriptors::{descriptor_limit, shortfall};
+pub use perf::Perf;
+pub use probe::Prober;
+
+use crate::catalog::{Event, Unavailable};
+
+/// Opens counters. [`Perf`] is the kernel's; tests script their own.
+pub trait Backend: Send {
+    /// Opens `events` on `cpu` as one group that does not count yet.
+    fn open(&mut self, events: &[&Event], cpu: u32) -> Result<Box<dyn Counters>, Refusal>;
+
+    /// Makes room for `wanted` descriptors, and returns how many may be open.
+    fn reserve(&mut self, wanted: usize) -> usize;
+}
+
+/// An open group. Dropping it closes it.
+pub trait Counters: Send {
+    fn start(&mut self) -> io::Result<()>;
+
+    fn read(&mut self, reading: &mut Reading) -> io::Result<()>;
+}
+
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    /// The position of the event that was refused.
+    pub member: usize,
+    pub why: Unavailable,
+}
+
+/// A group's raw totals since it was opened.
+#[derive(Clone, Debug, Default)]
+pub struct Reading {
+    pub enabled_ns: u64,
+    pub running_ns: u64,
+    pub counts: Vec<u64>,
+    /// The CPU went offline and the kernel took the group apart: these totals are its last.
+    pub dissolved: bool,
+}
+
+/// Time that only goes forward.
+pub trait Clock: Send {
+    fn now(&self) -> Duration;
+
+    fn sleep(&self, time: Duration);
+}
+
+pub struct SystemClock(Instant);
+
+impl Default for SystemClock {
+    fn default() -> Self {
+        Self(Instant::now())
+    }
+}
+
+impl Clock for SystemClock {
+    fn now(&self) -> Duration {
+        self.0.elapsed()
+    }
+
+    fn sleep(&self, time: Duration) {
+        std::thread::sleep(time);
+    }
+}
