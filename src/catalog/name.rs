@@ -41,6 +41,12 @@ pub fn split_domain(text: &str) -> (&str, Option<Domain>) {
     }
 }
 
+/// The reverse of [`split_domain`].
+pub fn with_domain(name: &str, domain: Domain) -> String {
+    let colon = if domain == Domain::All || name.ends_with('/') { "" } else { ":" };
+    format!("{name}{colon}{}", modifier(domain))
+}
+
 impl<'a> EventName<'a> {
     pub fn parse(text: &'a str) -> Result<Self, String> {
         let Some((pmu, rest)) = text.split_once('/') else {

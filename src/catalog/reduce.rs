@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::name::{EventName, modifier};
+use super::name::{EventName, split_domain, with_domain};
 use super::native::Native;
 use super::view::Meaning;
 use super::walk::{Attempt, settle};
@@ -210,11 +210,7 @@ impl Leaves<'_> {
             *unit = scaled.unit;
             let entry = events.names.entry(scaled.event);
             let term = Value::Sum(IndexMap::from([(entry.index(), scaled.scale)]));
-            entry.or_insert_with(|| {
-                let bare = super::name::split_domain(typed).0;
-                let colon = if domain == Domain::All || bare.ends_with('/') { "" } else { ":" };
-                format!("{bare}{colon}{}", modifier(domain))
-            });
+            entry.or_insert_with(|| with_domain(self.native.view.event_name(split_domain(typed).0), domain));
             sum = self.graph.apply(Operator::Add, sum, term);
         }
         // A level is not taken as a difference, so it cannot share a sum with counts.

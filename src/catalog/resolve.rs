@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::family::check_collisions;
 use super::kernel::KERNEL_EVENTS;
-use super::name::{modifier, split_domain};
+use super::name::{split_domain, with_domain};
 use super::native::Native;
 use super::reduce::{Events, Reducer};
 use super::view::Meaning;
@@ -121,22 +121,18 @@ impl<'a> Resolver<'a> {
         let (bare, domain) = split_domain(&name.value);
         let key = name_key(bare);
         let definition = self.catalog.views.iter().find_map(|view| view.layer.definitions.get(&key));
-        let (kernel, vendor) =
-            (KERNEL_EVENTS.get(&key), self.catalog.views.iter().find_map(|view| view.event(&key)));
-        let usual = (definition.map(|definition| &definition.name.value))
-            .or(kernel.map(|event| &event.name))
-            .or(vendor.map(|event| &event.0));
-        let mut usual = usual.cloned().unwrap_or_else(|| bare.to_owned());
-        if let Some(domain) = domain {
-            usual += &format!("{}{}", if bare.ends_with('/') { "" } else { ":" }, modifier(domain));
-        }
+        let mut spellings = self.catalog.views.iter().map(|view| view.event_name(bare));
+        let usual = definition
+            .map(|definition| definition.name.value.as_str())
+            .or_else(|| spellings.find(|&usual| usual != bare));
+        let usual = with_domain(usual.unwrap_or(bare), domain.unwrap_or_default());
         let formula =
             definition.and_then(|definition| definition.alternatives.first()).filter(|first| !first.is_event);
         let help = (definition.and_then(|definition| definition.help.clone()))
             .or_else(|| {
                 formula.map(|first| first.formula.text().split_whitespace().collect::<Vec<_>>().join(" "))
             })
-            .or_else(|| kernel.map(|event| event.help.clone()))
+            .or_else(|| KERNEL_EVENTS.get(&key).map(|event| event.help.clone()))
             .unwrap_or_else(|| format!("The value of {usual}"));
         let unit = definition.and_then(|definition| definition.unit.clone()).or(event_unit);
         Metric {
@@ -152,8 +148,7 @@ impl<'a> Resolver<'a> {
     /// The names in the formula of a built-in gauge, so that dashboards can divide rates themselves.
     fn library_inputs(&self, metric: &Metric) -> Vec<Text> {
         let entry = entry(&metric.mention);
-        let domain =
-            split_domain(&metric.name).1.map(|domain| format!(":{}", modifier(domain))).unwrap_or_default();
+        let domain = split_domain(&metric.name).1.unwrap_or_default();
         let mut inputs = Vec::new();
         for reducer in self.reducers.iter().filter(|_| metric.family.metric_type == MetricType::Gauge) {
             let Some(chosen) = reducer.chosen(&entry).filter(|chosen| chosen.source.is_builtin()) else {
@@ -163,7 +158,7 @@ impl<'a> Resolver<'a> {
                 if let Ok((Meaning::Definition(_) | Meaning::Event(_), _)) =
                     reducer.native().view.meaning(name, chosen)
                 {
-                    inputs.push(Text { value: format!("{name}{domain}"), ..chosen.source.clone() });
+                    inputs.push(Text { value: with_domain(name, domain), ..chosen.source.clone() });
                 }
             }
         }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::builtin;
+use super::kernel::KERNEL_EVENTS;
 use super::name::{EventName, split_domain};
 use crate::config::{Alternative, Config, Counters, CpuFile, Diagnostic, Domain, Layer, Text, advise};
 use crate::formula::Formula;
@@ -100,6 +101,13 @@ impl View {
     /// A native event's name and terms.
     pub fn event(&self, key: &str) -> Option<&(String, Text)> {
         self.files.iter().find_map(|file| file.events.get(key))
+    }
+
+    /// An event's name in its usual spelling.
+    pub fn event_name<'a>(&'a self, typed: &'a str) -> &'a str {
+        let key = name_key(typed);
+        let kernels = KERNEL_EVENTS.get(&key).map(|event| &event.name);
+        kernels.or_else(|| Some(&self.event(&key)?.0)).map_or(typed, String::as_str)
     }
 
     pub fn events(&self) -> impl Iterator<Item = &(String, Text)> {

@@ -44,7 +44,13 @@ pub fn parse<T: DeserializeOwned + Default>(file: &Arc<SourceFile>, text: &str) 
 }
 
 fn diagnose(file: &Arc<SourceFile>, error: &Error) -> Diagnostic {
-    let span = error.location().map_or(0..0, span_of);
+    // The scanner's errors have a position in characters only.
+    let byte_at =
+        |chars: u64| file.text.char_indices().nth(chars as usize).map_or(file.text.len(), |(byte, _)| byte);
+    let span = error
+        .location()
+        .map(|location| location.span())
+        .map_or(0..0, |span| byte_at(span.offset())..byte_at(span.offset() + span.len()));
     let stated = || UserMessageFormatter.format_message(error).into_owned();
     let shown = "docs/configuration.md shows each key with an example";
     let (message, help) = match error.original_error() {
@@ -72,6 +78,17 @@ fn diagnose(file: &Arc<SourceFile>, error: &Error) -> Diagnostic {
             (stated(), "indent with spaces, close each bracket, and quote text that holds `: ` or `#`".into())
         }
         _ => (stated(), shown.into()),
+    };
+    // Text pasted from a web page brings these, and they look like spaces.
+    let help = match file
+        .text
+        .lines()
+        .position(|line| line.split('#').next().is_some_and(|code| code.contains('\u{a0}')))
+    {
+        Some(line) => {
+            format!("line {} holds a no-break space: type a plain one. Otherwise: {help}", line + 1)
+        }
+        None => help,
     };
     Diagnostic::new(message, help, Some(Origin { file: file.clone(), span }))
 }

@@ -50,9 +50,11 @@ fn builder(event: &Event, cpu: u32) -> Builder<'static> {
         .one_cpu(cpu as usize)
         .exclude_user(excludes(Domain::User))
         .exclude_kernel(excludes(Domain::Kernel))
-        .exclude_hv(excludes(Domain::Hypervisor))
-        .read_format(ReadFormat::GROUP | ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING);
+        .exclude_hv(excludes(Domain::Hypervisor));
     let attributes = builder.attrs_mut();
+    // Set here, as the builder would add an id to each count.
+    attributes.read_format =
+        (ReadFormat::GROUP | ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING).bits();
     attributes.type_ = event.type_id;
     [attributes.config, attributes.config1, attributes.config2, attributes.config3] = event.config;
     builder

@@ -1,0 +1,8 @@
+//! Tests against real consumers and an emulated PMU. `tests/lab/run` prepares and starts them.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod consumers;
+mod emulated_pmu;
+mod vm;

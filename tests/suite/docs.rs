@@ -1,0 +1,64 @@
+//! The docs and the files of `config/` agree with the program.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use papi_exporter::catalog::{Reason, cpu_files};
+use papi_exporter::config::{CpuFile, SourceFile, json_schema};
+
+use crate::machine::Machine;
+use crate::scripted::{Kernel, Rig};
+
+pub fn read(path: &str) -> String {
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
+}
+
+/// Fails if a generated file is out of date, and rewrites it when `UPDATE=1`.
+pub fn assert_generated(path: &str, expected: &str) {
+    if std::env::var_os("UPDATE").is_some() {
+        fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join(path), expected).unwrap();
+    }
+    assert!(read(path) == expected, "{path} is out of date; run: UPDATE=1 cargo test");
+}
+
+#[test]
+fn the_schema_is_current() {
+    assert_generated("config/schema.json", &json_schema());
+}
+
+#[test]
+fn every_config_in_the_docs_is_valid() {
+    let machine = Machine::sapphire_rapids();
+    machine.write("site.yaml", "");
+    let pages = ["README.md", "docs/configuration.md", "docs/cpus.md"].map(read);
+    let blocks: Vec<_> = pages.iter().flat_map(|page| page.split("```yaml\n").skip(1)).collect();
+    let configs = blocks
+        .iter()
+        .map(|block| block.split_once("```").unwrap().0)
+        .filter(|text| !text.contains("scrape_configs"));
+    let reports: Vec<_> = configs.map(|config| machine.run(config, &["check"]).success()).collect();
+    assert!(reports.len() >= 4);
+}
+
+#[test]
+fn every_reason_and_own_metric_is_documented() {
+    let page = read("docs/metrics.md");
+    for reason in Reason::ALL {
+        assert!(page.contains(&format!("| `{}` |", reason.label())), "{reason:?}");
+    }
+    let scrape = Rig::start(Machine::zen4(), "metrics: [ipc]", Kernel::counting(|_, _| 0.0)).after(1.0);
+    for sample in &scrape.samples {
+        assert!(page.contains(&sample.name), "{}", sample.name);
+    }
+}
+
+#[test]
+fn a_cpu_file_is_recognised_by_its_first_paragraph() {
+    for file in cpu_files() {
+        let text = read(&format!("config/cpus/{}.yaml", file.name)).split("\n\n").next().unwrap().to_owned();
+        let head =
+            CpuFile::parse(&Arc::new(SourceFile { name: file.name.clone(), text, builtin: true })).unwrap();
+        assert_eq!((head.matches.len(), &head.uarch), (file.matches.len(), &file.uarch), "{}", file.name);
+    }
+}

@@ -1,0 +1,27 @@
+//! The test suite, as one binary.
+
+mod machine;
+mod scripted;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bad_config;
+mod commands;
+mod docs;
+mod faults;
+mod formulas;
+mod hosts;
+mod hotplug;
+mod includes;
+mod locations;
+mod multiplexing;
+mod names;
+mod real_kernel;
+mod server;
+mod values;
+
+/// The same cases on every run.
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(10137);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
