@@ -136,6 +136,12 @@ fn static_label(name: Text) -> Result<String, Diagnostic> {
         return Err(name.error(format!("`{label}` is not a Prometheus label name"), help));
     }
     let is_location = Level::ALL.iter().any(|&level| level != Level::Host && level.name() == label);
+    if ["le", "quantile"].contains(&label) {
+        return Err(name.error(
+            format!("Prometheus keeps the label `{label}` for histograms and summaries"),
+            "choose another name",
+        ));
+    }
     if is_location || OWN_LABELS.contains(&label) || Attribute::all().any(|known| known.to_string() == label)
     {
         let help = format!("choose another name, such as site_{label}");

@@ -25,6 +25,8 @@ struct MetricTotals {
     series: Vec<SeriesTotals>,
     coverage: Option<f64>,
     counted: Duration,
+    /// The last interval, until it is sure that no CPU joined in it unnoticed.
+    unconfirmed: Duration,
 }
 
 #[derive(Default)]
@@ -46,7 +48,7 @@ impl Totals {
     pub fn adopt(&mut self, old: Option<&Plan>, new: &Plan) {
         let mut counted = HashMap::new();
         for (metric, totals) in old.into_iter().flat_map(|old| &old.metrics).zip(self.metrics.drain(..)) {
-            counted.insert(&metric.name, (totals.coverage, totals.counted));
+            counted.insert(&metric.name, (totals.coverage, totals.counted, totals.unconfirmed));
             let keys = metric.series.iter().map(|series| (metric.family.clone(), series.labels.clone()));
             self.retired.extend(keys.zip(totals.series));
         }
@@ -60,8 +62,8 @@ impl Totals {
                     series.sums.iter().flat_map(|sum| &sum.terms).all(|term| term.0.fract() == 0.0);
                 totals
             });
-            let (coverage, counted) = counted.get(&metric.name).copied().unwrap_or_default();
-            self.metrics.push(MetricTotals { series: series.collect(), coverage, counted });
+            let (coverage, counted, unconfirmed) = counted.get(&metric.name).copied().unwrap_or_default();
+            self.metrics.push(MetricTotals { series: series.collect(), coverage, counted, unconfirmed });
         }
     }
 
@@ -89,17 +91,18 @@ impl Totals {
                 }
             }
             totals.coverage = Some(coverage).filter(|coverage| coverage.is_finite());
-            totals.counted += if is_measured { elapsed } else { Duration::ZERO };
+            totals.counted += totals.unconfirmed;
+            totals.unconfirmed = if is_measured { elapsed } else { Duration::ZERO };
         }
     }
 
     /// Marks the series whose slots were not open until now, and changes nothing else.
     pub fn mark_gaps(&mut self, plan: &Plan, slots: &[Slot], now: Duration) {
         for (metric, totals) in plan.metrics.iter().zip(&mut self.metrics) {
-            for (series, totals) in metric.series.iter().zip(&mut totals.series) {
+            for (series, state) in metric.series.iter().zip(&mut totals.series) {
                 if let Some(State::Missed(reason)) = series.slots().map(|slot| slots[slot].state).max() {
-                    totals.gap = Some(reason);
-                    totals.window.restart(now, &totals.sums);
+                    (state.gap, totals.unconfirmed) = (Some(reason), Duration::ZERO);
+                    state.window.restart(now, &state.sums);
                 }
             }
         }
@@ -112,7 +115,7 @@ impl Totals {
                 values: Vec::with_capacity(metric.series.len()),
                 absent: metric.absent.iter().map(|(why, count)| (why.reason, *count)).collect(),
                 coverage: totals.coverage,
-                counted_seconds: totals.counted.as_secs_f64(),
+                counted_seconds: (totals.counted + totals.unconfirmed).as_secs_f64(),
             };
             for (series, totals) in metric.series.iter().zip(&mut totals.series) {
                 let value = totals.value(series, metric.family.metric_type, &mut self.scratch);
@@ -132,14 +135,19 @@ impl SeriesTotals {
         let mut coverage = f64::INFINITY;
         self.state = State::Measured;
         for (sum, total) in series.sums.iter().zip(&mut self.sums) {
-            let mut added = 0.0;
+            let (mut added, mut state, mut subtracts) = (0.0, State::Measured, false);
             for &(coefficient, slot) in &sum.terms {
                 let slot = &slots[slot];
                 added += coefficient * slot.value;
-                self.state = self.state.max(slot.state);
+                subtracts |= coefficient < 0.0;
+                state = state.max(slot.state);
                 coverage = slot.coverage.map_or(coverage, |share| coverage.min(share));
             }
-            *total = if sum.is_level { added } else { *total + added };
+            // What the other CPUs of a plain sum counted is still true; one side of a difference is not.
+            if !(subtracts && matches!(state, State::Missed(_))) {
+                *total = if sum.is_level { added } else { *total + added };
+            }
+            self.state = self.state.max(state);
         }
         // The kernel's own time for the counts is truer than the moment at which the sweep began.
         self.sums[series.sums.len()] +=

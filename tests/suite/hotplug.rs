@@ -38,6 +38,8 @@ fn a_cpu_that_comes_back_keeps_its_totals() {
     );
     assert_eq!(back.labels("papi_cycles_total cpu=1"), labels);
     assert_eq!(back.value("papi_cycles_total cpu=3"), 600.0);
+    // Of six seconds, two had CPUs leaving and one had a CPU coming.
+    assert_eq!(back.value("papi_metric_counted_seconds_total metric=whole"), 3.0);
 }
 
 #[test]

@@ -134,3 +134,16 @@ fn a_gap_is_absent_and_restarts_the_window() {
     rig.kernel().rate = Box::new(|_, _| 50.0);
     assert_eq!(rig.after(1.0).value("papi_rate"), 50.0);
 }
+
+#[test]
+fn a_difference_gains_nothing_while_one_side_is_starved() {
+    let config = "cpus: 0\nmetrics: [up, down]\n\
+                  define: {up: {formula: faults - r01, type: counter}, down: {formula: 3 r01 - faults, type: counter}}";
+    let mut rig = Rig::start(Machine::zen4(), config, kernel(6, 1));
+    rig.after(1.0);
+    rig.kernel().pinned = 6;
+    rig.after(5.0);
+    rig.kernel().pinned = 1;
+    let scrape = rig.after(1.0);
+    assert_eq!([scrape.value("papi_up_total"), scrape.value("papi_down_total")], [2000.0; 2]);
+}
