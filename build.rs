@@ -1,11 +1,12 @@
-//! Embeds the CPU files, and records what `papi_exporter_build_info` reports.
+//! Embeds the CPU files and the event tables, and records what `papi_exporter_build_info` reports.
 
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
-    embed("config/cpus", "cpu_files.rs")?;
+    embed("config/cpus", "yaml", "std::convert::identity", "cpu_files.rs")?;
+    embed("config/events", "txt", "EventTable::from_text", "event_tables.rs")?;
 
     let revision = output("git", &["--git-dir=.git", "rev-parse", "--short=12", "HEAD"]);
     let rustc =
@@ -20,14 +21,17 @@ fn main() -> io::Result<()> {
     Ok(())
 }
 
-/// Writes an array with the name, less its extension, and the text of each file in `folder`.
-fn embed(folder: &str, array: &str) -> io::Result<()> {
+/// Writes an array with the name, less its extension, and `wrapper(text)` of each file in `folder`.
+fn embed(folder: &str, extension: &str, wrapper: &str, array: &str) -> io::Result<()> {
     println!("cargo::rerun-if-changed={folder}");
     let mut entries = Vec::new();
     for entry in fs::read_dir(Path::new(&variable("CARGO_MANIFEST_DIR")).join(folder))? {
         let path = entry?.path();
-        if path.extension().is_some_and(|extension| extension == "yaml") {
-            entries.push(format!("({:?}, include_str!({path:?}))", path.file_stem().unwrap_or_default()));
+        if path.extension() == Some(extension.as_ref()) {
+            entries.push(format!(
+                "({:?}, {wrapper}(include_str!({path:?})))",
+                path.file_stem().unwrap_or_default()
+            ));
         }
     }
     entries.sort();

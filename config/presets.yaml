@@ -19,7 +19,7 @@ define:
   # Branches
   PAPI_BR_CN: {type: counter, help: Conditional branches}
   PAPI_BR_INS: {type: counter, help: Branches of all kinds, event: branches}
-  PAPI_BR_MSP: {type: counter, help: Mispredicted branches, event: branch-misses}
+  PAPI_BR_MSP: {type: counter, help: Mispredicted branches, event: [BR_MIS_PRED_RETIRED, branch-misses]}
   PAPI_BR_NTK: {type: counter, help: Conditional branches that were not taken}
   PAPI_BR_PRC: {type: counter, help: Correctly predicted branches}
   PAPI_BR_TKN: {type: counter, help: Conditional branches that were taken}

@@ -2,29 +2,24 @@
 match:
   - {vendor: GenuineIntel, family: 6, model: 143}
 uarch: sapphire_rapids
-base: intel
-
-counters:
-  general: 8
-  fixed: [0xc0, 0x3c, [0x13c, 0x300], 0x400]
-  rules:
-    - {when: {event: 0}, counters: []}
-    - {when: {event: [0x01-0x2d, 0x2f-0x3b, 0x3d-0x8f, 0xd0-0xdf]}, counters: 0-3}
-
-events:
-  BR_INST_RETIRED.COND: event=0xc4,umask=0x11
-  L1D.REPLACEMENT: event=0x51,umask=0x01
-  L2_RQSTS.ALL_CODE_RD: event=0x24,umask=0xe4
-  MEM_INST_RETIRED.ALL_LOADS: event=0xd0,umask=0x81
-  MEM_INST_RETIRED.ALL_STORES: event=0xd0,umask=0x82
-  MEM_LOAD_RETIRED.L3_MISS: event=0xd1,umask=0x20
+libpfm: spr
+event_list: sapphirerapids
+base: golden_cove
 
 define:
-  PAPI_BR_CN: BR_INST_RETIRED.COND
-  PAPI_BR_UCN: PAPI_BR_INS - PAPI_BR_CN
-  PAPI_LD_INS: MEM_INST_RETIRED.ALL_LOADS
-  PAPI_SR_INS: MEM_INST_RETIRED.ALL_STORES
-  PAPI_L1_DCM: L1D.REPLACEMENT
-  PAPI_L1_ICM: L2_RQSTS.ALL_CODE_RD
-  PAPI_L1_TCM: PAPI_L1_DCM + PAPI_L1_ICM
-  PAPI_L3_LDM: MEM_LOAD_RETIRED.L3_MISS
+  PAPI_FP_OPS: {note: "single and double precision, without half precision and AMX"}
+  PAPI_HP_OPS: >
+    FP_ARITH_INST_RETIRED2.SCALAR_HALF + 8 FP_ARITH_INST_RETIRED2.128B_PACKED_HALF
+    + 16 FP_ARITH_INST_RETIRED2.256B_PACKED_HALF + 32 FP_ARITH_INST_RETIRED2.512B_PACKED_HALF
+  PAPI_VEC_HP: >
+    FP_ARITH_INST_RETIRED2.128B_PACKED_HALF + FP_ARITH_INST_RETIRED2.256B_PACKED_HALF
+    + FP_ARITH_INST_RETIRED2.512B_PACKED_HALF
+  PAPI_VEC_INS:
+    formula: FP_ARITH_INST_RETIRED.VECTOR + FP_ARITH_INST_RETIRED2.VECTOR
+    note: floating point only, and an FMA counts twice
+  PAPI_FP_INS:
+    formula: FP_ARITH_INST_RETIRED.SCALAR + FP_ARITH_INST_RETIRED2.SCALAR + PAPI_VEC_INS
+    note: an FMA counts twice
+
+  memory_read: [uncore_imc/cas_count_read/, 64 UNC_M_CAS_COUNT.RD]
+  memory_write: [uncore_imc/cas_count_write/, 64 UNC_M_CAS_COUNT.WR]

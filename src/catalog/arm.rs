@@ -4,6 +4,7 @@ use super::name::parse_terms;
 use super::terms::encode;
 use super::view::View;
 use super::{Event, Reason, Unavailable};
+use crate::config::EventTable;
 use crate::host::Pmu;
 
 /// The architecture requires L1D_CACHE of every core that has a cache.
@@ -23,7 +24,13 @@ pub fn check_implemented(pmu: &Pmu, event: &Event, view: &View) -> Result<(), Un
             format!("{} lacks events that every real core has, so it is emulated or filtered", pmu.name)
         }
         _ => match &view.uarch {
-            Some(uarch) if !view.events().any(|(_, terms)| code_of(&terms.value) == Some(code)) => {
+            Some(uarch)
+                if view.tables().any(|table| table.iter().next().is_some())
+                    && !view
+                        .tables()
+                        .flat_map(EventTable::iter)
+                        .any(|(_, terms)| code_of(terms) == Some(code)) =>
+            {
                 format!("{uarch} has no event {code:#x}")
             }
             _ => return Ok(()),

@@ -2,15 +2,18 @@
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use crate::config::{CpuFile, Layer, SourceFile};
+use crate::config::{CpuFile, EventTable, Layer, SourceFile};
 use crate::host::Kind;
 
-const LIBRARY_FILES: [(&str, &str); 3] = [
+const LIBRARY_FILES: [(&str, &str); 4] = [
     ("presets", include_str!("../../config/presets.yaml")),
     ("library", include_str!("../../config/library.yaml")),
+    ("sets", include_str!("../../config/sets.yaml")),
     ("default", include_str!("../../config/default.yaml")),
 ];
 const CPU_FILES: &[(&str, &str)] = &include!(concat!(env!("OUT_DIR"), "/cpu_files.rs"));
+
+pub static EVENT_TABLES: &[(&str, EventTable)] = &include!(concat!(env!("OUT_DIR"), "/event_tables.rs"));
 
 /// The presets, the metric library and the sets.
 pub static LIBRARY: LazyLock<Layer> = LazyLock::new(|| {
@@ -40,10 +43,21 @@ pub fn cpu_files() -> impl Iterator<Item = &'static Arc<CpuFile>> {
     (0..CPU_FILES.len()).map(parsed)
 }
 
-/// The file that describes `kind`. One for its very model outranks a vendor's fallback.
+pub fn event_table(name: &str) -> Option<&'static EventTable> {
+    EVENT_TABLES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, table)| table)
+}
+
+/// The file that describes `kind` most closely.
 pub fn matching(kind: &Kind) -> Option<&'static Arc<CpuFile>> {
-    let fitting = HEADS.iter().enumerate().filter(|(_, head)| head.describes(kind));
-    fitting.max_by_key(|(_, head)| head.uarch.is_some()).map(|(index, _)| parsed(index))
+    let fitting = HEADS.iter().enumerate().filter_map(|(index, head)| Some((head.fit(kind)?, index)));
+    fitting.max().map(|(_, index)| parsed(index))
+}
+
+/// Each `uarch` and each of libpfm4's names for a CPU, with its file.
+pub fn cpu_names() -> impl Iterator<Item = (&'static str, &'static str)> {
+    HEADS.iter().flat_map(|head| {
+        head.uarch.iter().chain(&head.libpfm).map(|name| (name.as_str(), head.name.as_str()))
+    })
 }
 
 fn parsed(index: usize) -> &'static Arc<CpuFile> {

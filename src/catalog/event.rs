@@ -16,6 +16,17 @@ pub struct Event {
     pub domain: Domain,
     /// The value is a level, such as a temperature, and not a count.
     pub is_level: bool,
+    /// It counts both threads of a core, so it is opened on one of them.
+    pub is_whole_core: bool,
+    /// The `config` of the event that must lead its group.
+    pub leader: Option<u64>,
+}
+
+impl Event {
+    /// The event that must lead its group.
+    pub fn leading_event(&self) -> Option<Self> {
+        Some(Self { config: [self.leader?, 0, 0, 0], leader: None, ..self.clone() })
+    }
 }
 
 /// An event under the first name that asked for it.
@@ -23,6 +34,8 @@ pub struct Event {
 pub struct NamedEvent {
     pub name: String,
     pub event: Event,
+    /// The position of its leader among the events.
+    pub leader: Option<usize>,
 }
 
 /// In perf's syntax, or close to it for a generic event.

@@ -10,6 +10,28 @@ pub const HARDWARE: u32 = 0;
 pub const SOFTWARE: u32 = 1;
 pub const TRACEPOINT: u32 = 2;
 pub const HW_CACHE: u32 = 3;
+pub const RAW: u32 = 4;
+
+/// The other names that Intel's core PMUs have in sysfs, so that they are known on every machine.
+pub const SYSFS_NAMES: &[&str] = &[
+    "mem-loads",
+    "mem-loads-aux",
+    "mem-stores",
+    "slots",
+    "topdown-retiring",
+    "topdown-bad-spec",
+    "topdown-fe-bound",
+    "topdown-be-bound",
+    "topdown-heavy-ops",
+    "topdown-br-mispredict",
+    "topdown-fetch-lat",
+    "topdown-mem-bound",
+    "topdown-total-slots",
+    "topdown-slots-issued",
+    "topdown-slots-retired",
+    "topdown-fetch-bubbles",
+    "topdown-recovery-bubbles",
+];
 
 #[derive(Debug)]
 pub struct KernelEvent {

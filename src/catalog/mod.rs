@@ -4,7 +4,9 @@ mod arm;
 mod builtin;
 mod event;
 mod family;
+mod import;
 mod kernel;
+mod libpfm;
 mod name;
 mod native;
 mod reason;
@@ -13,6 +15,7 @@ mod resolve;
 mod spelling;
 mod terms;
 mod typing;
+mod vendor;
 mod view;
 mod walk;
 
@@ -22,6 +25,7 @@ use std::sync::Arc;
 pub use builtin::cpu_files;
 pub use event::{Event, NamedEvent};
 pub use family::Family;
+pub use import::{Imported, Problem, import};
 pub use native::no_tracefs;
 pub use reason::{Reason, Unavailable};
 pub use resolve::{Class, Metric, Probe, Resolution, Resolver};
@@ -29,7 +33,9 @@ use spelling::Spelling;
 use typing::Shapes;
 use view::View;
 
-use crate::config::{Alternative, Choice, Config, Counters, Diagnostic, Domain, MetricType, Text};
+use crate::config::{
+    Alternative, Choice, Config, Counters, CpuFile, Diagnostic, Domain, EventTable, MetricType, Text, advise,
+};
 use crate::formula::{Formula, Shape};
 use crate::host::{Attribute, Host, name_key};
 
@@ -50,12 +56,15 @@ pub struct Catalog {
 impl Catalog {
     pub fn new(config: Arc<Config>, host: &Host) -> Result<Self, Diagnostic> {
         let here = host.kinds.iter().map(|kind| {
-            let users = config.cpu_files.iter().rev().filter(|file| file.describes(kind));
+            let users = config.cpu_files.iter().rev().filter(|file| file.fit(kind).is_some());
             users.chain(builtin::matching(kind)).collect::<Vec<_>>()
         });
-        let anywhere = config.cpu_files.iter().map(|file| vec![file]);
-        let views: Vec<_> =
-            here.chain(anywhere).map(|files| View::new(&config, &files)).collect::<Result<_, _>>()?;
+        let anywhere: Vec<_> =
+            config.cpu_files.iter().map(|file| described(&config, file)).collect::<Result<_, _>>()?;
+        let views: Vec<_> = here
+            .chain(anywhere.into_iter().map(|file| vec![file]))
+            .map(|files| View::new(&config, &files))
+            .collect::<Result<_, _>>()?;
         config.cpu_files.iter().try_for_each(|file| spelling::check_terms(file))?;
 
         let (mut shapes, mut attributes) = (Shapes::new(), Vec::new());
@@ -115,6 +124,24 @@ impl Catalog {
             .collect()
     }
 
+    /// The native events of this machine: the kernel's, the vendor's, and those in sysfs.
+    pub fn native_names(&self, host: &Host) -> Vec<Text> {
+        let kernels = kernel::KERNEL_EVENTS.values().map(|event| event.name.clone());
+        let tables = self.views[..self.uarchs.len()].iter().flat_map(View::tables);
+        let vendors = tables.flat_map(EventTable::iter).map(|(name, _)| name.to_owned());
+        let in_sysfs = host.pmus.chunk_by(|a, b| a.family() == b.family()).flat_map(|boxes| {
+            let pmu = if boxes.len() == 1 { &boxes[0].name } else { boxes[0].family() };
+            boxes[0].aliases().values().map(move |alias| format!("{pmu}/{}/", alias.name))
+        });
+        let mut seen = HashSet::new();
+        kernels
+            .chain(vendors)
+            .chain(in_sysfs)
+            .filter(|name| seen.insert(name_key(name)))
+            .map(Text::unplaced)
+            .collect()
+    }
+
     /// Whether a CPU file describes this kind of core. If not, it has the portable fallback.
     pub fn knows(&self, kind: usize) -> bool {
         self.views[kind].uarch.is_some()
@@ -127,16 +154,30 @@ impl Catalog {
     /// One of the kernel's own events, as this kind of core counts it.
     pub fn kernel_event(&self, host: &Host, kind: usize, name: &str) -> Result<Event, Unavailable> {
         let native = native::Native { host, kind, view: &self.views[kind] };
-        Ok(native.events(&name::EventName::Word(name), Domain::All)?.swap_remove(0).event)
+        Ok(native.events(&name::EventName::Word(name.to_owned()), Domain::All, true)?.swap_remove(0).event)
     }
 
     fn metric_type(&self, entry: &Alternative) -> MetricType {
-        let defined = self.shapes.get(&name_key(name::split_domain(entry.formula.text()).0)).copied();
+        let defined = self.shapes.get(&name_key(&name::split_domain(entry.formula.text()).0)).copied();
         match defined.or_else(|| typing::shape(&self.views[0], entry, &self.shapes).ok()) {
             Some(Shape::COUNT) => MetricType::Counter,
             _ => MetricType::Gauge,
         }
     }
+}
+
+/// The file itself, or for a section of `define_for`, the file of the CPU that it names.
+fn described<'a>(config: &'a Config, file: &'a Arc<CpuFile>) -> Result<&'a Arc<CpuFile>, Diagnostic> {
+    let Some(cpu) = &file.section else { return Ok(file) };
+    let is_it = |name: &str| name.eq_ignore_ascii_case(&cpu.value);
+    let users =
+        config.cpu_files.iter().find(|file| file.uarch.iter().chain(&file.libpfm).any(|name| is_it(name)));
+    users.or_else(|| builtin::cpu_file(builtin::cpu_names().find(|(name, _)| is_it(name))?.1)).ok_or_else(
+        || {
+            let known: Vec<_> = builtin::cpu_names().map(|(name, _)| name).collect();
+            cpu.error(format!("no CPU file describes {}", cpu.value), advise(&cpu.value, &known))
+        },
+    )
 }
 
 /// An entry of `metrics`, as a formula of one name.

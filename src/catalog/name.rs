@@ -4,13 +4,13 @@ use crate::config::Domain;
 use crate::host::{name_key, parse_number};
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum EventName<'a> {
+pub enum EventName {
     /// `pmu/term=value,alias/`
-    Pmu { pmu: &'a str, terms: Vec<Term> },
+    Pmu { pmu: String, terms: Vec<Term> },
     /// `r01c2`
     Raw(u64),
     /// The kernel's or a vendor's name, or a tracepoint.
-    Word(&'a str),
+    Word(String),
 }
 
 /// `umask=0x11`, or a bare name: a flag or an alias.
@@ -25,20 +25,37 @@ pub fn modifier(domain: Domain) -> &'static str {
     match domain {
         Domain::User => "u",
         Domain::Kernel => "k",
+        Domain::UserAndKernel => "uk",
         Domain::Hypervisor => "h",
         Domain::All => "",
     }
 }
 
-/// Takes the `:u` off `name:u`, or the `u` off `pmu/terms/u`.
-pub fn split_domain(text: &str) -> (&str, Option<Domain>) {
-    let Some(cut) = text.rfind([':', '/']) else { return (text, None) };
-    let named =
-        |domain: &Domain| *domain != Domain::All && text[cut + 1..].eq_ignore_ascii_case(modifier(*domain));
-    match Domain::ALL.into_iter().find(named) {
-        Some(domain) => (text[..=cut].trim_end_matches(':'), Some(domain)),
-        None => (text, None),
+/// Takes the privilege levels out of `name:u`, `name:u=1:k=0:c=1` or `pmu/terms/u`.
+pub fn split_domain(text: &str) -> (String, Option<Domain>) {
+    let (head, tail) =
+        text.split_at(text.rfind('/').map_or(text.find(':').unwrap_or(text.len()), |slash| slash + 1));
+    let (mut on, mut off, mut kept) = (String::new(), String::new(), Vec::new());
+    for part in tail.split(':') {
+        let lower = part.to_ascii_lowercase();
+        match lower.split_once('=').unwrap_or((&lower, "1")) {
+            (levels @ ("u" | "k" | "h" | "uk" | "ku" | "ukh"), "1") => on += levels,
+            (level @ ("u" | "k" | "h"), "0") => off += level,
+            _ => kept.push(part),
+        }
     }
+    // libpfm4 starts from user and kernel.
+    let counts = |level| (on.contains(level) || on.is_empty() && level != 'h') && !off.contains(level);
+    let domain = match ['u', 'k', 'h'].map(counts) {
+        _ if on.is_empty() && off.is_empty() => None,
+        [true, false, false] => Some(Domain::User),
+        [false, true, false] => Some(Domain::Kernel),
+        [true, true, false] => Some(Domain::UserAndKernel),
+        [false, false, true] => Some(Domain::Hypervisor),
+        [true, true, true] => Some(Domain::All),
+        _ => None,
+    };
+    (if domain.is_some() { head.to_owned() + &kept.join(":") } else { text.to_owned() }, domain)
 }
 
 /// The reverse of [`split_domain`].
@@ -47,17 +64,52 @@ pub fn with_domain(name: &str, domain: Domain) -> String {
     format!("{name}{colon}{}", modifier(domain))
 }
 
-impl<'a> EventName<'a> {
-    pub fn parse(text: &'a str) -> Result<Self, String> {
+/// The ways to read `word` as a name and modifiers such as `:c=1:i`, the longest name first: `:E` can
+/// be a unit mask too.
+pub fn readings(word: &str) -> impl Iterator<Item = (&str, Vec<Term>)> {
+    std::iter::successors(Some((word, Vec::new())), |(name, terms)| {
+        let (shorter, last) = name.rsplit_once(':')?;
+        Some((shorter, [vec![modifier_term(last)?], terms.clone()].concat()))
+    })
+}
+
+/// From libpfm4's `c=2`, perf's `cmask=2` or Intel's `c2`.
+fn modifier_term(text: &str) -> Option<Term> {
+    let text = text.to_ascii_lowercase();
+    let (key, value) = match text.split_once('=') {
+        Some(pair) => pair,
+        None if matches!(text.as_str(), "e" | "i" | "t" | "edge" | "inv") => (text.as_str(), "1"),
+        None => text.split_at_checked(1).filter(|(letter, _)| matches!(*letter, "c" | "e" | "i"))?,
+    };
+    let key = match key {
+        "c" => "cmask",
+        "e" => "edge",
+        "i" => "inv",
+        "t" => "any",
+        other => other,
+    };
+    Some(Term { key: key.to_owned(), value: Some(parse_number(value)?) })
+}
+
+impl EventName {
+    pub fn parse(text: &str) -> Result<Self, String> {
         let Some((pmu, rest)) = text.split_once('/') else {
-            return Ok(raw_code(text).map_or(Self::Word(text), Self::Raw));
+            return Ok(raw_code(text).map_or_else(|| Self::Word(text.to_owned()), Self::Raw));
         };
         match rest.strip_suffix('/') {
             Some(terms) if is_word(pmu) && !terms.trim().is_empty() => {
-                Ok(Self::Pmu { pmu, terms: parse_terms(terms)? })
+                Ok(Self::Pmu { pmu: pmu.to_owned(), terms: parse_terms(terms)? })
             }
             _ => Err(format!("`{text}` is not of the form pmu/terms/")),
         }
+    }
+}
+
+/// An event table's encoding: the PMU, unless it is the core's, and the terms.
+pub fn parse_encoding(text: &str) -> Result<(Option<String>, Vec<Term>), String> {
+    match EventName::parse(text)? {
+        EventName::Pmu { pmu, terms } => Ok((Some(pmu), terms)),
+        _ => Ok((None, parse_terms(text)?)),
     }
 }
 

@@ -3,12 +3,12 @@
 use super::kernel::{
     CYCLES, HARDWARE, HW_CACHE, KERNEL_EVENTS, KernelClass, KernelEvent, SOFTWARE, TRACEPOINT,
 };
-use super::name::{EventName, Term, as_tracepoint, parse_terms};
+use super::name::{EventName, Term};
 use super::terms::{Scaled, encode, encode_alias};
 use super::view::View;
 use super::{Event, Reason, Unavailable, arm};
-use crate::config::{Domain, closest};
-use crate::host::{Architecture, Host, Pmu, Role, TracefsError, name_key};
+use crate::config::{Domain, Rule, closest};
+use crate::host::{Architecture, Host, Pmu, Role, TracefsError};
 
 pub struct Native<'a> {
     pub host: &'a Host,
@@ -18,14 +18,19 @@ pub struct Native<'a> {
 
 impl Native<'_> {
     /// One event, or one for each box of an uncore unit.
-    pub fn events(&self, name: &EventName, domain: Domain) -> Result<Vec<Scaled>, Unavailable> {
+    pub fn events(
+        &self,
+        name: &EventName,
+        domain: Domain,
+        is_builtin: bool,
+    ) -> Result<Vec<Scaled>, Unavailable> {
         let mut events = match name {
             EventName::Pmu { pmu, terms } => self.on_pmu(pmu, terms)?,
             EventName::Raw(code) => {
                 let pmu = self.core_pmu()?;
                 vec![Scaled::plain(&pmu.name, pmu.type_id, *code)]
             }
-            EventName::Word(word) => vec![self.named(word)?],
+            EventName::Word(word) => self.named(word, is_builtin)?,
         };
         for Scaled { event, .. } in &mut events {
             event.domain = domain;
@@ -34,6 +39,11 @@ impl Native<'_> {
                 && event.type_id == pmu.type_id
             {
                 arm::check_implemented(pmu, event, self.view)?;
+                let rule =
+                    Rule::find(self.view.counters.rules.as_deref().unwrap_or_default(), pmu, &event.config);
+                event.leader = rule.and_then(|rule| rule.leader);
+                event.is_whole_core =
+                    pmu.formats().get("any").is_some_and(|field| field.get(&event.config) == 1);
             }
         }
         Ok(events)
@@ -58,27 +68,7 @@ impl Native<'_> {
         })
     }
 
-    fn named(&self, word: &str) -> Result<Scaled, Unavailable> {
-        let key = name_key(word);
-        if let Some(event) = KERNEL_EVENTS.get(&key) {
-            return self.kernel_event(event);
-        }
-        if let Some((_, terms)) = self.view.event(&key) {
-            let terms = parse_terms(&terms.value).map_err(|why| Reason::BadEvent.because(why))?;
-            return encode(self.core_pmu()?, &terms);
-        }
-        if let Ok(pmu) = self.core_pmu()
-            && let Some(alias) = pmu.aliases().get(&key)
-        {
-            return encode_alias(pmu, alias, &[]);
-        }
-        match as_tracepoint(word) {
-            Some((subsystem, name)) if !self.view.is_foreign_event(&key) => self.tracepoint(subsystem, name),
-            _ => Err(self.not_defined(word)),
-        }
-    }
-
-    fn kernel_event(&self, event: &KernelEvent) -> Result<Scaled, Unavailable> {
+    pub(super) fn kernel_event(&self, event: &KernelEvent) -> Result<Scaled, Unavailable> {
         let software = Scaled::plain("software", SOFTWARE, event.config);
         match event.class {
             KernelClass::Clock => Ok(Scaled { scale: 1e-9, unit: Some("seconds".into()), ..software }),
@@ -100,13 +90,13 @@ impl Native<'_> {
     }
 
     /// Where there are several core PMUs, the upper half of `config` says which is meant.
-    fn generic(&self, type_id: u32, config: u64) -> Result<Scaled, Unavailable> {
+    pub(super) fn generic(&self, type_id: u32, config: u64) -> Result<Scaled, Unavailable> {
         let pmu = self.core_pmu()?;
         let hybrid = self.host.pmus.iter().filter(|pmu| matches!(pmu.role, Role::Core(_))).count() > 1;
         Ok(Scaled::plain(&pmu.name, type_id, config | if hybrid { u64::from(pmu.type_id) << 32 } else { 0 }))
     }
 
-    fn tracepoint(&self, subsystem: &str, name: &str) -> Result<Scaled, Unavailable> {
+    pub(super) fn tracepoint(&self, subsystem: &str, name: &str) -> Result<Scaled, Unavailable> {
         let tracefs = self.host.tracefs().map_err(no_tracefs)?;
         let id = tracefs.id(subsystem, name).map_err(no_tracefs)?.ok_or_else(|| {
             let hint = closest(name, tracefs.names_in(subsystem))
@@ -118,13 +108,14 @@ impl Native<'_> {
         Ok(Scaled::plain("tracepoint", TRACEPOINT, id))
     }
 
-    fn on_pmu(&self, name: &str, terms: &[Term]) -> Result<Vec<Scaled>, Unavailable> {
+    pub(super) fn on_pmu(&self, name: &str, terms: &[Term]) -> Result<Vec<Scaled>, Unavailable> {
         let boxes = self.pmus_called(name);
-        let own = |pmu: &&Pmu| {
-            !matches!(pmu.role, Role::Core(_)) || self.host.kinds[self.kind].pmu.as_ref() == Some(&pmu.name)
-        };
-        let events: Vec<_> =
-            boxes.iter().copied().filter(own).map(|pmu| encode(pmu, terms)).collect::<Result<_, _>>()?;
+        let events: Vec<_> = boxes
+            .iter()
+            .copied()
+            .filter(|pmu| self.can_use(pmu))
+            .map(|pmu| encode(pmu, terms))
+            .collect::<Result<_, _>>()?;
         match (events.is_empty(), boxes.is_empty(), self.core_pmu()) {
             (false, ..) => Ok(events),
             (true, false, _) => {
@@ -134,6 +125,8 @@ impl Native<'_> {
             (true, true, Ok(core)) if name == "cpu" => {
                 Err(Reason::NoPmu.because(format!("this core's PMU is called {}, not cpu", core.name)))
             }
+            (true, true, Ok(_)) if name.starts_with("amd_") => Err(Reason::NoPmu
+                .because(format!("this machine has no PMU called {name}; is the module amd_uncore loaded?"))),
             (true, true, _) => {
                 let hint = closest(name, self.host.pmus.iter().map(Pmu::family))
                     .map(|name| format!("; did you mean {name}?"));
@@ -141,6 +134,11 @@ impl Native<'_> {
                     .because(format!("this machine has no PMU called {name}{}", hint.unwrap_or_default())))
             }
         }
+    }
+
+    /// False for the PMU of another kind of core.
+    pub(super) fn can_use(&self, pmu: &Pmu) -> bool {
+        !matches!(pmu.role, Role::Core(_)) || self.host.kinds[self.kind].pmu.as_ref() == Some(&pmu.name)
     }
 
     /// The PMU of that name, or else its numbered boxes. As in perf, `uncore_` may be left out.
@@ -166,7 +164,7 @@ impl Native<'_> {
                 "x86 has no hypervisor privilege level; a host's hypervisor counts as kernel"
             }
             _ if kind.pmu.as_ref() == Some(&event.pmu) => return Ok(()),
-            Domain::User | Domain::Kernel
+            Domain::User | Domain::Kernel | Domain::UserAndKernel
                 if event.type_id == SOFTWARE && KERNEL_EVENTS.values().any(is_fault) =>
             {
                 return Ok(());

@@ -43,6 +43,7 @@ reasons! {
     Denied "denied" "a security module or kernel lockdown refuses perf_event_open",
     DescriptorLimit "descriptor_limit" "the limit on open files is too low",
     OpenFailed "open_failed" "the kernel refused the event for another cause, which the log gives",
+    WouldMultiplex "would_multiplex" "its uncore events would take turns on the counters, which `default` never does; list it under `metrics`",
     CpusExcluded "cpus_excluded" "the setting `cpus` leaves out CPUs that it needs",
     MixedCores "mixed_cores" "its formula or an attribute in it differs among the CPUs of one location",
     CpuOffline "cpu_offline" "a CPU is offline, or was during the last interval",

@@ -6,14 +6,15 @@ use indexmap::IndexMap;
 
 use super::name::{EventName, split_domain, with_domain};
 use super::native::Native;
+use super::terms::Scaled;
 use super::view::Meaning;
 use super::walk::{Attempt, settle};
 use super::{Event, Probe, Reason, Unavailable};
-use crate::config::{Alternative, Domain};
+use crate::config::{Alternative, Definition, Domain};
 use crate::formula::{Graph, Node, Operator, Program, Value};
 use crate::host::{AttributeValue, Cpu, Role};
 
-/// A definition's key, and the domain that it inherits from the formula that uses it.
+/// A definition's key, and the domain that it is counted in.
 type Use = (String, Domain);
 type Reductions = HashMap<Use, Result<Reduced, Unavailable>>;
 
@@ -79,6 +80,30 @@ impl<'a> Reducer<'a> {
         Some(&self.leaves.native.view.layer.definitions[&used.0].alternatives[index])
     }
 
+    /// The note of the definition that a reduced entry names, or else those of the definitions in it.
+    pub fn note(&self, entry: &Alternative) -> Option<String> {
+        let (mut notes, mut seen) = (Vec::new(), HashSet::new());
+        let mut stack: Vec<_> = self.leaves.uses(entry, Domain::All).collect();
+        while let Some(used) = stack.pop() {
+            let definition = &self.leaves.native.view.layer.definitions[&used.0];
+            match (&definition.note, self.chosen_for(&used)) {
+                _ if !seen.insert(used.0.clone()) => {}
+                (Some(note), _) if seen.len() == 1 => return Some(note.clone()),
+                (Some(note), _) => notes.push(format!("{}: {note}", definition.name.value)),
+                (None, chosen) => {
+                    stack.extend(chosen.into_iter().flat_map(|chosen| self.leaves.uses(chosen, used.1)))
+                }
+            }
+        }
+        notes.reverse();
+        Some(notes.join("; ")).filter(|notes| !notes.is_empty())
+    }
+
+    /// Whether a formula has used the definition.
+    pub fn has_used(&self, key: &str) -> bool {
+        Domain::ALL.into_iter().any(|domain| self.reductions.contains_key(&(key.to_owned(), domain)))
+    }
+
     /// How a reduced entry comes down to native events: a line for each name, with its depth.
     pub fn derivation(&self, entry: &Alternative) -> Vec<(usize, String)> {
         let native = &self.leaves.native;
@@ -95,9 +120,8 @@ impl<'a> Reducer<'a> {
                 Meaning::Attribute(attribute) => {
                     attribute.value(native.host, self.leaves.cpu).map(|value| value.to_string())
                 }
-                Meaning::Event(event) => describe(native, &event, domain),
-                Meaning::Definition(key) => self.chosen_for(&(key.clone(), domain)).map(|chosen| {
-                    let domain = native.view.layer.definitions[&key].domain.unwrap_or(domain);
+                Meaning::Event(event) => describe(native, &event, domain, within.source.is_builtin()),
+                Meaning::Definition(key) => self.chosen_for(&(key, domain)).map(|chosen| {
                     let names: Vec<_> =
                         chosen.formula.names().map(|(name, _)| (depth + 1, name, chosen, domain)).collect();
                     stack.extend(names.into_iter().rev());
@@ -110,8 +134,8 @@ impl<'a> Reducer<'a> {
     }
 }
 
-fn describe(native: &Native, name: &EventName, domain: Domain) -> Option<String> {
-    let events = native.events(name, domain).ok()?;
+fn describe(native: &Native, name: &EventName, domain: Domain, is_builtin: bool) -> Option<String> {
+    let events = native.events(name, domain, is_builtin).ok()?;
     let first = events.first()?;
     let scale = if first.scale == 1.0 { String::new() } else { format!("{:?} * ", first.scale) };
     let boxes =
@@ -136,7 +160,7 @@ impl Leaves<'_> {
         events: &mut Events,
     ) -> Attempt<Use, Result<Reduced, Unavailable>> {
         let definition = &self.native.view.layer.definitions[&used.0];
-        let domain = definition.domain.unwrap_or(used.1);
+        let domain = used.1;
         let mut failures = Vec::new();
         for (index, alternative) in definition.alternatives.iter().enumerate() {
             let unknown: Vec<_> =
@@ -146,14 +170,30 @@ impl Leaves<'_> {
             }
             match self.alternative(alternative, domain, known, events) {
                 Ok((value, unit)) => {
-                    let unit = unit.filter(|_| alternative.is_event);
+                    // Alternatives may differ in their units, and a name must not differ between machines.
+                    let unit = unit.filter(|_| alternative.is_event && definition.alternatives.len() == 1);
                     return Attempt::Done(Ok(Reduced { value, alternative: index, unit }));
                 }
                 Err(failure) => failures.push(failure),
             }
         }
-        let telling = failures.into_iter().min_by_key(|failure| failure.reason.rank());
-        Attempt::Done(Err(telling.unwrap_or_else(|| self.native.not_defined(&definition.name.value))))
+        Attempt::Done(Err(self.explain(definition, failures)))
+    }
+
+    /// Why none of a definition's alternatives is available.
+    fn explain(&self, definition: &Definition, failures: Vec<Unavailable>) -> Unavailable {
+        let name = &definition.name.value;
+        let Some(telling) = failures.iter().min_by_key(|failure| failure.reason.rank()) else {
+            let why = self.native.not_defined(name);
+            let note = definition.note.as_deref().filter(|_| why.reason == Reason::NotDefined);
+            return note.map_or(why, |note| Reason::NotDefined.because(note));
+        };
+        // The first of many is some other vendor's unit.
+        if failures.len() > 2 && failures.iter().all(|failure| failure.reason == Reason::NoPmu) {
+            let none = Reason::NoPmu.because("this machine has none of the PMUs that can count it");
+            return self.native.core_pmu().err().unwrap_or(none);
+        }
+        telling.clone()
     }
 
     /// The value, and the unit of the last name in it.
@@ -184,33 +224,38 @@ impl Leaves<'_> {
                     unit = reduced.unit;
                     reduced.value
                 }),
-                Meaning::Event(event) => self.event(name, &event, domain, events, &mut unit),
+                Meaning::Event(event) => {
+                    let boxes = self.native.events(&event, domain, alternative.source.is_builtin())?;
+                    unit = boxes.first().and_then(|scaled| scaled.unit.clone());
+                    self.sum_of_boxes(name, boxes, events)
+                }
             }
         })?;
         Ok((value, unit))
     }
 
-    fn event(
+    fn sum_of_boxes(
         &mut self,
         typed: &str,
-        name: &EventName,
-        domain: Domain,
+        boxes: Vec<Scaled>,
         events: &mut Events,
-        unit: &mut Option<String>,
     ) -> Result<Value, Unavailable> {
         let mut sum = Value::Sum(IndexMap::new());
         let mut is_level = false;
-        for scaled in self.native.events(name, domain)? {
+        for scaled in boxes {
             let cpu = match self.native.host.pmu(&scaled.event.pmu).map(|pmu| &pmu.role) {
                 Some(Role::Uncore { readers, .. }) => readers.iter().next(),
                 _ => Some(self.cpu.id),
             };
             cpu.map_or(Ok(()), |cpu| (events.probe)(&scaled.event, cpu))?;
             is_level = scaled.event.is_level;
-            *unit = scaled.unit;
+            let domain = scaled.event.domain;
+            if let Some(leader) = scaled.event.leading_event() {
+                events.names.entry(leader).or_insert_with(|| with_domain("slots", domain));
+            }
             let entry = events.names.entry(scaled.event);
             let term = Value::Sum(IndexMap::from([(entry.index(), scaled.scale)]));
-            entry.or_insert_with(|| with_domain(self.native.view.event_name(split_domain(typed).0), domain));
+            entry.or_insert_with(|| with_domain(self.native.view.event_name(&split_domain(typed).0), domain));
             sum = self.graph.apply(Operator::Add, sum, term);
         }
         // A level is not taken as a difference, so it cannot share a sum with counts.

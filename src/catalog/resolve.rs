@@ -11,7 +11,7 @@ use super::native::Native;
 use super::reduce::{Events, Reducer};
 use super::view::Meaning;
 use super::{Catalog, Event, Family, NamedEvent, Unavailable, entry};
-use crate::config::{Alternative, Diagnostic, MetricType, Text};
+use crate::config::{Choice, Diagnostic, MetricType, Text};
 use crate::formula::Program;
 use crate::host::{Cpu, Host, IdList, Level, name_key};
 
@@ -19,6 +19,7 @@ use crate::host::{Cpu, Host, IdList, Level, name_key};
 pub type Probe<'a> = dyn FnMut(&Event, u32) -> Result<(), Unavailable> + 'a;
 
 /// The metrics to export, down to native events.
+#[derive(Clone)]
 pub struct Resolution {
     pub metrics: Vec<Metric>,
     pub classes: Vec<Class>,
@@ -42,6 +43,8 @@ pub struct Metric {
     pub family: Family,
     pub help: String,
     pub per: Option<Level>,
+    /// The set `default` brought it, and nothing else asks for it.
+    pub is_by_default: bool,
     /// For each class.
     pub programs: Vec<Result<Program, Unavailable>>,
 }
@@ -83,8 +86,34 @@ impl<'a> Resolver<'a> {
 
     /// The config's metrics, with the counters behind each ratio of the library.
     pub fn exported(&mut self) -> Result<Vec<Metric>, Diagnostic> {
+        let listed = &self.catalog.config.metrics;
+        let mut metrics = self.select(self.catalog.expand(listed));
+        let others: Vec<_> =
+            listed.iter().filter(|choice| name_key(&choice[0].value) != "default").cloned().collect();
+        if others.len() < listed.len() || listed.is_empty() {
+            let asked =
+                if others.is_empty() { Vec::new() } else { self.select(self.catalog.expand(&others)) };
+            let asked: HashSet<_> = asked.into_iter().map(|metric| metric.name).collect();
+            metrics.iter_mut().for_each(|metric| metric.is_by_default = !asked.contains(&metric.name));
+        }
+        check_collisions(&metrics)?;
+        Ok(metrics)
+    }
+
+    /// The user's definitions that nothing has used so far.
+    pub fn unused_definitions(&self) -> Vec<&'a str> {
+        let own = self
+            .catalog
+            .config
+            .layer
+            .definitions
+            .iter()
+            .filter(|(key, _)| !self.reducers.iter().any(|reducer| reducer.has_used(key)));
+        own.map(|(_, definition)| definition.name.value.as_str()).collect()
+    }
+
+    fn select(&mut self, mut choices: Vec<Choice>) -> Vec<Metric> {
         let (mut metrics, mut seen) = (Vec::new(), HashSet::new());
-        let mut choices = self.catalog.expand(&self.catalog.config.metrics);
         choices.reverse();
         while let Some(choice) = choices.pop() {
             let mut candidates = choice.iter().map(|name| self.metric(name));
@@ -99,8 +128,7 @@ impl<'a> Resolver<'a> {
                 metrics.push(metric);
             }
         }
-        check_collisions(&metrics)?;
-        Ok(metrics)
+        metrics
     }
 
     /// `name` must have passed [`Catalog::check_name`].
@@ -119,6 +147,7 @@ impl<'a> Resolver<'a> {
         let metric_type = if has_level { MetricType::Gauge } else { self.catalog.metric_type(&entry) };
 
         let (bare, domain) = split_domain(&name.value);
+        let bare = bare.as_str();
         let key = name_key(bare);
         let definition = self.catalog.views.iter().find_map(|view| view.layer.definitions.get(&key));
         let mut spellings = self.catalog.views.iter().map(|view| view.event_name(bare));
@@ -141,6 +170,7 @@ impl<'a> Resolver<'a> {
             mention: name.clone(),
             help,
             per: definition.and_then(|definition| definition.per),
+            is_by_default: false,
             programs,
         }
     }
@@ -148,12 +178,19 @@ impl<'a> Resolver<'a> {
     /// The names in the formula of a built-in gauge, so that dashboards can divide rates themselves.
     fn library_inputs(&self, metric: &Metric) -> Vec<Text> {
         let entry = entry(&metric.mention);
-        let domain = split_domain(&metric.name).1.unwrap_or_default();
+
         let mut inputs = Vec::new();
         for reducer in self.reducers.iter().filter(|_| metric.family.metric_type == MetricType::Gauge) {
             let Some(chosen) = reducer.chosen(&entry).filter(|chosen| chosen.source.is_builtin()) else {
                 continue;
             };
+            let domain = reducer
+                .native()
+                .view
+                .meaning(&metric.mention.value, &entry)
+                .ok()
+                .and_then(|(_, domain)| domain)
+                .unwrap_or_default();
             for (name, _) in chosen.formula.names() {
                 if let Ok((Meaning::Definition(_) | Meaning::Event(_), _)) =
                     reducer.native().view.meaning(name, chosen)
@@ -166,14 +203,9 @@ impl<'a> Resolver<'a> {
     }
 
     /// The formula that a class uses for a resolved metric, and the caveat that goes with it.
-    pub fn formula(&self, metric: &Metric, class: usize) -> (Option<&'a str>, Option<&'a str>) {
-        let reducer = &self.reducers[class];
-        let chosen: Option<&'a Alternative> = reducer.chosen(&entry(&metric.mention));
-        let definition = reducer.native().view.layer.definitions.get(&name_key(split_domain(&metric.name).0));
-        (
-            chosen.map(|chosen| chosen.formula.text()),
-            definition.and_then(|definition| definition.note.as_deref()),
-        )
+    pub fn formula(&self, metric: &Metric, class: usize) -> (Option<&'a str>, Option<String>) {
+        let (reducer, entry) = (&self.reducers[class], entry(&metric.mention));
+        (reducer.chosen(&entry).map(|chosen| chosen.formula.text()), reducer.note(&entry))
     }
 
     /// How a class reduces a resolved metric to native events: a line for each name, with its depth.
@@ -187,11 +219,11 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn resolution(&self, metrics: Vec<Metric>) -> Resolution {
-        let events = self
-            .events
-            .names
-            .iter()
-            .map(|(event, name)| NamedEvent { name: name.clone(), event: event.clone() });
+        let events = self.events.names.iter().map(|(event, name)| NamedEvent {
+            name: name.clone(),
+            event: event.clone(),
+            leader: event.leading_event().and_then(|leader| self.events.names.get_index_of(&leader)),
+        });
         Resolution { metrics, classes: self.classes.clone(), events: events.collect() }
     }
 }

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::kernel::KERNEL_EVENTS;
-use super::name::{EventName, as_tracepoint, parse_terms};
+use super::libpfm::LIBPFM;
+use super::name::{EventName, as_tracepoint, is_word, parse_encoding};
 use super::view::{Meaning, View};
 use crate::config::{Alternative, CpuFile, Diagnostic, closest};
 use crate::host::{Attribute, Host, name_key};
@@ -29,6 +30,12 @@ impl Spelling<'_> {
                 Err(why) if name.contains(' ') && !name.ends_with('/') => {
                     return Err(error(why, FORMULA_HELP));
                 }
+                Err(why) if name.matches('/').count() == 1 && name.contains('=') => {
+                    return Err(error(
+                        why,
+                        "end it with a slash; in […] or {…}, quote an event that holds a comma",
+                    ));
+                }
                 Err(why) => return Err(error(why, EVENT_HELP)),
                 Ok((Meaning::Attribute(attribute), _)) if !attribute.is_numeric() => {
                     return Err(error(
@@ -40,9 +47,9 @@ impl Spelling<'_> {
                     attributes.push(attribute)
                 }
                 Ok((Meaning::Event(EventName::Word(word)), _))
-                    if !alternative.source.is_builtin() && !self.is_event(word) =>
+                    if !alternative.source.is_builtin() && !self.is_event(&word) =>
                 {
-                    return Err(self.unknown(alternative, word, span));
+                    return Err(self.unknown(alternative, &word, span));
                 }
                 Ok(_) => {}
             }
@@ -50,29 +57,38 @@ impl Spelling<'_> {
         Ok(())
     }
 
-    /// Whether some machine has an event of this name.
+    /// Whether some machine has an event of this name. The answer is the same on all of them, unless it
+    /// takes libpfm4.
     fn is_event(&self, word: &str) -> bool {
-        let key = name_key(word);
         let in_tracefs = |(subsystem, name)| {
             self.host.tracefs().is_ok_and(|tracefs| matches!(tracefs.id(subsystem, name), Ok(Some(_))))
         };
-        KERNEL_EVENTS.contains_key(&key)
-            || self.view.event(&key).is_some()
-            || self.core_aliases().any(|alias| name_key(alias) == key)
+        // Any tracepoint may exist on some kernel, unless it starts as a known event does.
+        let is_plausible = |(subsystem, _): (&str, &str)| {
+            let key = name_key(subsystem);
+            !self.view.layer.definitions.contains_key(&key)
+                && !KERNEL_EVENTS.contains_key(&key)
+                && !self.view.all_tables().any(|table| table.has_prefix(&format!("{key}.")))
+        };
+        word.contains("::")
             || as_tracepoint(word).is_some_and(in_tracefs)
-            || self.view.is_foreign_event(&key)
-            // Any other tracepoint may exist elsewhere, unless it starts as a vendor's event does.
-            || as_tracepoint(word).is_some_and(|(subsystem, _)| {
-                let stem = format!("{}.", name_key(subsystem));
-                let is_vendors = |known: &String| known.starts_with(&stem) || stem.strip_suffix('.') == Some(known);
-                let mut vendors = self.view.all_files().flat_map(|file| file.events.keys());
-                !KERNEL_EVENTS.keys().chain(self.view.layer.definitions.keys()).any(is_vendors) && !vendors.any(is_vendors)
-            })
+            || self.view.is_foreign(word)
+            || as_tracepoint(word).is_some_and(is_plausible)
+            || LIBPFM.as_ref().is_some_and(|library| library.knows(word))
     }
 
-    fn core_aliases(&self) -> impl Iterator<Item = &str> {
-        let pmus = (0..self.host.kinds.len()).filter_map(|kind| self.host.core_pmu(kind));
-        pmus.flat_map(|pmu| pmu.aliases().values().map(|alias| alias.name.as_str()))
+    /// The way to write a name that only this machine's sysfs or tracefs has.
+    fn local_spelling(&self, word: &str) -> Option<String> {
+        let key = name_key(word);
+        let alias = self
+            .host
+            .pmus
+            .iter()
+            .find_map(|pmu| Some(format!("{}/{}/", pmu.name, pmu.aliases().get(&key)?.name)));
+        alias.or_else(|| {
+            let (subsystem, name) = word.split_once('.').filter(|_| is_word(word))?;
+            self.host.tracefs().ok()?.id(subsystem, name).ok()?.map(|_| format!("{subsystem}:{name}"))
+        })
     }
 
     fn unknown(&self, alternative: &Alternative, word: &str, span: Range<usize>) -> Diagnostic {
@@ -106,7 +122,7 @@ impl Spelling<'_> {
                 (format!("unknown name `{word}`"), FORMULA_HELP.into())
             }
             None => {
-                let help = "`papi-exporter list` shows the names; define your own under `define:`";
+                let help = "`papi-exporter list` and `list --native` show the names; write one of libpfm4's with its PMU, as in spr::NAME";
                 (format!("unknown name `{word}`"), self.suggestion(word).unwrap_or(help.into()))
             }
         };
@@ -130,10 +146,10 @@ impl Spelling<'_> {
             .chain(layer.sets.keys().map(String::as_str))
             .chain(KERNEL_EVENTS.values().map(|event| event.name.as_str()))
             .chain(attributes.iter().map(String::as_str).chain(["seconds"]))
-            .chain(self.view.all_files().flat_map(|file| file.events.values().map(|(name, _)| name.as_str())))
-            .chain(self.core_aliases());
-        closest(word, known.filter(|name| name_key(name) != name_key(word)))
-            .map(|name| format!("did you mean {name}?"))
+            .chain(self.view.all_tables().flat_map(|table| table.iter().map(|(name, _)| name)));
+        let similar =
+            || closest(word, known.filter(|name| name_key(name) != name_key(word))).map(str::to_owned);
+        self.local_spelling(word).or_else(similar).map(|name| format!("did you mean {name}?"))
     }
 }
 
@@ -142,8 +158,8 @@ const FORMULA_HELP: &str =
 
 /// Checks the syntax of a user's CPU file's events.
 pub fn check_terms(file: &CpuFile) -> Result<(), Diagnostic> {
-    file.events.values().try_for_each(|(_, terms)| {
-        parse_terms(&terms.value)
+    file.encodings.iter().try_for_each(|terms| {
+        parse_encoding(&terms.value)
             .map(drop)
             .map_err(|why| terms.error(why, "write terms as event=0xc4,umask=0x11"))
     })

@@ -21,6 +21,8 @@ impl Scaled {
             config: [config, 0, 0, 0],
             domain: Domain::All,
             is_level: false,
+            is_whole_core: false,
+            leader: None,
         };
         Self { event, scale: 1.0, unit: None }
     }
@@ -66,8 +68,11 @@ fn field(pmu: &Pmu, key: &str) -> Option<Field> {
     pmu.formats().get(key).copied().or_else(|| Field::word(key))
 }
 
-fn set(pmu: &Pmu, term: &Term, event: &mut Event) -> Result<(), Unavailable> {
+pub fn set(pmu: &Pmu, term: &Term, event: &mut Event) -> Result<(), Unavailable> {
     let Term { key, value } = term;
+    if key == "ldlat" {
+        return Err(Reason::NotImplemented.because("load latency events can be sampled, but count nothing"));
+    }
     let field = field(pmu, key).ok_or_else(|| {
         let known: Vec<_> = pmu.formats().keys().map(String::as_str).chain(["config"]).collect();
         Reason::BadEvent.because(format!("{} has no term `{key}`; it has {}", pmu.name, known.join(", ")))

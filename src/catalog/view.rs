@@ -4,29 +4,34 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::builtin;
-use super::kernel::KERNEL_EVENTS;
-use super::name::{EventName, split_domain};
-use crate::config::{Alternative, Config, Counters, CpuFile, Diagnostic, Domain, Layer, Text, advise};
+use super::kernel::{KERNEL_EVENTS, SYSFS_NAMES};
+use super::name::{EventName, readings, split_domain};
+use crate::config::{
+    Alternative, Config, Counters, CpuFile, Diagnostic, Domain, EventList, EventTable, Layer, advise,
+};
 use crate::formula::Formula;
 use crate::host::{Attribute, name_key};
 
 pub struct View {
     /// Absent where no file describes the model.
     pub uarch: Option<String>,
+    /// libpfm4's names for the core's PMU.
+    pub libpfm: Vec<String>,
     pub counters: Counters,
     pub layer: Layer,
     /// The most specific first.
     files: Vec<Arc<CpuFile>>,
+    builtin_table: Option<&'static EventTable>,
     user_files: Vec<Arc<CpuFile>>,
     builtin_keys: HashSet<String>,
 }
 
-pub enum Meaning<'a> {
+pub enum Meaning {
     /// With the definition's key.
     Definition(String),
     Seconds,
     Attribute(Attribute),
-    Event(EventName<'a>),
+    Event(EventName),
 }
 
 impl View {
@@ -36,6 +41,18 @@ impl View {
         for file in described_by {
             add_with_bases(config, file, &mut files)?;
         }
+        let uarch = files.iter().find_map(|file| file.uarch.clone());
+        let libpfm = files
+            .iter()
+            .map(|file| &file.libpfm)
+            .find(|names| !names.is_empty())
+            .cloned()
+            .unwrap_or_default();
+        let names = || uarch.iter().chain(&libpfm);
+        let sections = config.cpu_files.iter().filter(|file| {
+            file.section.as_ref().is_some_and(|cpu| names().any(|name| name.eq_ignore_ascii_case(&cpu.value)))
+        });
+        files.splice(..0, sections.rev().cloned());
         files.sort_by_key(|file| file.builtin);
 
         let mut layer = builtin::LIBRARY.clone();
@@ -52,7 +69,7 @@ impl View {
         overlay_files(&mut layer, false);
         // `context-switches: {per: host}` adjusts the event of that name.
         for (key, definition) in &mut layer.definitions {
-            if definition.alternatives.is_empty() && !builtin_keys.contains(key) {
+            if !definition.has_formula && !builtin_keys.contains(key) {
                 let source = definition.name.clone();
                 definition.alternatives.push(Alternative {
                     formula: Formula::from_name(&source.value),
@@ -61,35 +78,48 @@ impl View {
                 });
             }
         }
+        // One only: a base's table has events that its successor dropped.
+        let table = files.iter().find_map(|file| match &file.event_list {
+            Some(EventList::Builtin(name)) => Some(name),
+            _ => None,
+        });
+        let builtin_table = table.map(|name| {
+            builtin::event_table(&name.value).ok_or_else(|| {
+                let known: Vec<_> = builtin::EVENT_TABLES.iter().map(|(name, _)| *name).collect();
+                let message = format!(
+                    "`{}` is neither a file or folder beside this file nor a built-in list",
+                    name.value
+                );
+                name.error(message, advise(&name.value, &known))
+            })
+        });
         Ok(Self {
-            uarch: files.iter().find_map(|file| file.uarch.clone()),
+            uarch,
+            libpfm,
             counters: files.iter().fold(Counters::default(), |counters, base| counters.over(&base.counters)),
             layer,
+            builtin_table: builtin_table.transpose()?,
             files,
             user_files: config.cpu_files.clone(),
             builtin_keys,
         })
     }
 
-    /// What `name` stands for in the alternative `within`, and the domain that its modifier asks for.
-    pub fn meaning<'a>(
-        &self,
-        name: &'a str,
-        within: &Alternative,
-    ) -> Result<(Meaning<'a>, Option<Domain>), String> {
+    /// What `name` stands for in the alternative `within`, and the domain that its modifier or its
+    /// definition asks for.
+    pub fn meaning(&self, name: &str, within: &Alternative) -> Result<(Meaning, Option<Domain>), String> {
         let (name, domain) = split_domain(name);
-        let key = name_key(name);
+        let key = name_key(&name);
         // A user's new name does not capture the event that a built-in formula means by it.
-        let is_defined = match within.source.is_builtin() {
-            true => self.builtin_keys.contains(&key),
-            false => self.layer.definitions.contains_key(&key),
-        };
-        let meaning = match Attribute::named(name) {
-            _ if within.is_event => Meaning::Event(EventName::parse(name)?),
-            _ if is_defined => Meaning::Definition(key),
-            _ if key == "seconds" => Meaning::Seconds,
-            Some(attribute) => Meaning::Attribute(attribute),
-            None => Meaning::Event(EventName::parse(name)?),
+        let is_visible =
+            !within.is_event && (!within.source.is_builtin() || self.builtin_keys.contains(&key));
+        if let Some(definition) = self.layer.definitions.get(&key).filter(|_| is_visible) {
+            return Ok((Meaning::Definition(key), domain.or(definition.domain)));
+        }
+        let meaning = match Attribute::named(&name) {
+            None if key == "seconds" && !within.is_event => Meaning::Seconds,
+            Some(attribute) if !within.is_event => Meaning::Attribute(attribute),
+            _ => Meaning::Event(EventName::parse(&name)?),
         };
         Ok((meaning, domain))
     }
@@ -98,29 +128,54 @@ impl View {
         self.builtin_keys.contains(key)
     }
 
-    /// A native event's name and terms.
-    pub fn event(&self, key: &str) -> Option<&(String, Text)> {
-        self.files.iter().find_map(|file| file.events.get(key))
+    /// Whether `name` is this CPU's `uarch`, or one of libpfm4's names for it.
+    pub fn is_called(&self, name: &str) -> bool {
+        // libpfm4's table of what every Intel core has.
+        let is_architectural =
+            name.eq_ignore_ascii_case("ix86arch") && self.files.iter().any(|file| file.name == "intel");
+        is_architectural || self.uarch.iter().chain(&self.libpfm).any(|own| own.eq_ignore_ascii_case(name))
+    }
+
+    /// The names and encodings under `key` in the first table that has any.
+    pub fn event<'a>(&'a self, key: &str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.tables()
+            .find(|table| table.get(key).next().is_some())
+            .into_iter()
+            .flat_map(move |table| table.get(key))
     }
 
     /// An event's name in its usual spelling.
     pub fn event_name<'a>(&'a self, typed: &'a str) -> &'a str {
         let key = name_key(typed);
-        let kernels = KERNEL_EVENTS.get(&key).map(|event| &event.name);
-        kernels.or_else(|| Some(&self.event(&key)?.0)).map_or(typed, String::as_str)
+        let kernels = KERNEL_EVENTS.get(&key).map(|event| event.name.as_str());
+        kernels.or_else(|| Some(self.event(&key).next()?.0)).unwrap_or(typed)
     }
 
-    pub fn events(&self) -> impl Iterator<Item = &(String, Text)> {
-        self.files.iter().flat_map(|file| file.events.values())
+    /// This CPU's, the most specific first.
+    pub fn tables(&self) -> impl Iterator<Item = &EventTable> {
+        self.files.iter().flat_map(|file| file.own_tables()).chain(self.builtin_table)
     }
 
-    /// Whether any CPU's file has this name. It parses them all, so it is the last thing to ask.
-    pub fn is_foreign_event(&self, key: &str) -> bool {
-        self.all_files()
-            .any(|file| file.events.contains_key(key) || file.layer.definitions.get(key).is_some())
+    /// Every CPU's. The last come from parsing all the CPU files, so stop early if you can.
+    pub fn all_tables(&self) -> impl Iterator<Item = &EventTable> {
+        let embedded = builtin::EVENT_TABLES.iter().map(|(_, table)| -> &EventTable { table });
+        self.tables().chain(embedded).chain(self.all_files().flat_map(|file| file.own_tables()))
     }
 
-    pub fn all_files(&self) -> impl Iterator<Item = &Arc<CpuFile>> {
+    /// Whether some CPU has this name, with or without modifiers.
+    pub fn is_foreign(&self, word: &str) -> bool {
+        readings(word).map(|(name, _)| name_key(name)).any(|key| {
+            KERNEL_EVENTS.contains_key(&key)
+                || SYSFS_NAMES.iter().any(|name| name_key(name) == key)
+                || self
+                    .user_files
+                    .iter()
+                    .any(|file| file.layer.definitions.get(&key).is_some_and(|defined| defined.has_formula))
+                || self.all_tables().any(|table| table.get(&key).next().is_some())
+        })
+    }
+
+    fn all_files(&self) -> impl Iterator<Item = &Arc<CpuFile>> {
         self.user_files.iter().chain(builtin::cpu_files().map(|file| -> &Arc<CpuFile> { file }))
     }
 }

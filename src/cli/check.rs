@@ -9,10 +9,10 @@ use serde_json::json;
 use super::Error;
 use super::output::{self, counted};
 use super::survey::{self, Format, Trials};
-use crate::catalog::{Catalog, Resolver, Unavailable};
+use crate::catalog::{Catalog, Reason, Resolver, Unavailable};
 use crate::config::CpuSelection;
 use crate::host::{Host, IdList};
-use crate::plan::{Capacities, Metric, Plan};
+use crate::plan::{Capacities, Capacity, Metric, Plan};
 use crate::source::{Backend, Perf, shortfall};
 
 /// Deeper definitions are indented no further.
@@ -24,6 +24,9 @@ pub struct Flags {
     /// Exit with status 1 if anything is unavailable
     #[arg(long)]
     strict: bool,
+    /// The config, as with -c
+    #[arg(value_name = "FILE", conflicts_with = "config_file")]
+    pub file: Option<std::path::PathBuf>,
     #[command(flatten)]
     survey: survey::Flags,
 }
@@ -36,6 +39,7 @@ struct Findings<'a> {
     /// For each metric, the lines that lead down to native events.
     derivations: Vec<Vec<(usize, String)>>,
     shortfall: Option<Unavailable>,
+    unused: Vec<String>,
 }
 
 pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<(), Error> {
@@ -47,13 +51,23 @@ pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<()
     let metrics = resolver.exported()?;
     let shown = metrics.iter().filter(|_| own.survey.format == Format::Text);
     let derivations = shown.map(|metric| derivation(&catalog, &resolver, metric)).collect();
+    let unused = resolver.unused_definitions().into_iter().map(str::to_owned).collect();
     let resolution = resolver.resolution(metrics);
     let capacities = trials.capacities(&catalog, &host);
-    let plan = Plan::new(&catalog, &host, &resolution, &capacities);
+    let mut plan = Plan::new(&catalog, &host, &resolution, &capacities);
+    // The exporter would open these and wait for a counter to come free.
+    for metric in plan.metrics.iter_mut().filter(|metric| metric.coverage == 0.0) {
+        metric.absent.push((
+            Reason::Starved.because("no counter that one of its events can use is free"),
+            metric.series.len(),
+        ));
+        metric.series.clear();
+    }
     let is_short = !own.survey.offline && Perf.reserve(plan.slots) < plan.slots;
     let shortfall = is_short.then(|| shortfall(Some(plan.slots)));
 
-    let findings = Findings { catalog: &catalog, host: &host, plan, capacities, derivations, shortfall };
+    let findings =
+        Findings { catalog: &catalog, host: &host, plan, capacities, derivations, shortfall, unused };
     match own.survey.format {
         Format::Text => findings.write_text(out)?,
         Format::Json => output::json(out, &findings.json())?,
@@ -162,28 +176,32 @@ impl Findings<'_> {
 
     fn notes(&self) -> Vec<String> {
         let plan = &self.plan;
-        let mut notes = Vec::new();
-        for (pmu, capacity) in
-            self.capacities.iter().filter(|(pmu, _)| plan.groups.iter().any(|group| group.site.pmu == **pmu))
+        let mut families: IndexMap<_, bool> = IndexMap::new();
+        for (group, pmu) in
+            plan.groups.iter().filter_map(|group| Some((group, self.host.pmu(&group.site.pmu)?)))
         {
-            let mut note = format!("{pmu} {capacity}");
-            if plan.groups.iter().any(|group| group.site.pmu == *pmu && group.coverage < 1.0) {
-                note += ", too few for these events: they take turns, and their counts are estimates";
+            let other = || {
+                Some((pmu.family(), Capacity::of_other(pmu, self.catalog).filter(|_| group.coverage < 1.0)?))
+            };
+            if let Some((name, capacity)) =
+                self.capacities.get(&pmu.name).map(|core| (&*pmu.name, core.clone())).or_else(other)
+            {
+                *families.entry(format!("{name} {capacity}")).or_default() |= group.coverage < 1.0;
             }
-            notes.push(note);
         }
+        let too_few = ", too few for these events: they take turns, and their counts are estimates";
+        let mut notes: Vec<_> = families
+            .into_iter()
+            .map(|(note, takes_turns)| note + if takes_turns { too_few } else { "" })
+            .collect();
         notes.extend(plan.metrics.iter().filter(|metric| metric.spans_groups).map(|metric| {
             format!(
                 "the events of {} do not fit in one group, so they are counted at different times",
                 metric.name
             )
         }));
-        let is_exported =
-            |name: &str| plan.metrics.iter().any(|metric| metric.name.eq_ignore_ascii_case(name));
-        let own =
-            self.catalog.config.layer.definitions.values().map(|definition| definition.name.value.as_str());
-        if own.len() > 0 && self.catalog.config.metrics.is_empty() && !own.into_iter().any(is_exported) {
-            notes.push("a definition is exported only when `metrics` lists it".into());
+        if !self.unused.is_empty() {
+            notes.push(format!("not exported, as `metrics` does not list them: {}", self.unused.join(", ")));
         }
         let isolated: IdList = plan
             .groups

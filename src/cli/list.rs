@@ -11,6 +11,7 @@ use super::{Error, output};
 use crate::catalog::{Catalog, Metric, Resolver, Unavailable};
 use crate::config::{MetricType, Text};
 use crate::formula::Program;
+use crate::host::name_key;
 
 #[derive(Args)]
 #[group(skip)]
@@ -18,6 +19,9 @@ pub struct Flags {
     /// Presets, sets, definitions or events [default: every preset and definition]
     #[arg(value_name = "NAME")]
     names: Vec<String>,
+    /// Search the native events instead: each NAME is a part of theirs, and may hold `*`. It opens none
+    #[arg(long)]
+    native: bool,
     #[command(flatten)]
     survey: survey::Flags,
 }
@@ -28,16 +32,30 @@ struct Row<'a> {
     uarch: &'a str,
     program: Result<&'a Program, &'a Unavailable>,
     formula: Option<String>,
-    note: Option<&'a str>,
+    note: Option<String>,
 }
 
 pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<(), Error> {
     let (config, host) = flags.load()?;
     let mut catalog = Catalog::new(config, &host)?;
     let given: Vec<_> = own.names.iter().map(|name| vec![Text::unplaced(name.trim())]).collect();
-    let names = if given.is_empty() { catalog.defined_names() } else { catalog.expand(&given).concat() };
-    names.iter().try_for_each(|name| catalog.check_name(&host, name))?;
-    let mut trials = Trials::new(own.survey.offline);
+    let names = match (own.native, given.is_empty()) {
+        (true, _) => catalog.native_names(&host),
+        (false, true) => catalog.defined_names(),
+        (false, false) => catalog.expand(&given).concat(),
+    };
+    let is_sought = |name: &Text| {
+        !own.native || given.is_empty() || own.names.iter().any(|pattern| contains(&name.value, pattern))
+    };
+    let names: Vec<_> = names.into_iter().filter(is_sought).collect();
+    if names.is_empty() {
+        return Err(Error::Failed(format!(
+            "no native event of this machine matches {}",
+            own.names.join(" or ")
+        )));
+    }
+    names.iter().filter(|_| !own.native).try_for_each(|name| catalog.check_name(&host, name))?;
+    let mut trials = Trials::new(own.survey.offline || own.native);
     let mut probe = |event: &_, cpu| trials.try_open(event, cpu);
     let mut resolver = Resolver::new(&catalog, &host, &mut probe);
     let metrics: Vec<_> = names.iter().map(|name| resolver.metric(name)).collect();
@@ -53,31 +71,40 @@ pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<()
         let formula = program.ok().and_then(|_| formula.map(str::to_owned).or_else(event));
         Row { metric, uarch: uarch(class), program, formula, note: note.filter(|_| program.is_ok()) }
     };
-    let rows: Vec<_> = metrics
+    let mut rows: Vec<_> = metrics
         .iter()
         .flat_map(|metric| classes.iter().map(move |&class| (metric, class)))
         .map(|(metric, class)| row(metric, class))
         .collect();
 
+    if own.native {
+        // A hybrid CPU's tables name events that only the other kind of core has.
+        rows.retain(|row| row.program.is_ok() || !row.metric.is_available());
+    }
     if own.survey.format == Format::Json {
         return Ok(output::json(out, &rows.iter().map(|row| row.json(&resolver)).collect())?);
     }
     survey::describe_machine(&catalog, &host).iter().try_for_each(|line| writeln!(out, "{line}"))?;
-    Ok(write_text(out, &rows, classes.len() > 1)?)
+    Ok(write_text(out, &rows, classes.len() > 1, own.native)?)
 }
 
-fn write_text(out: &mut impl Write, rows: &[Row], is_hybrid: bool) -> io::Result<()> {
+/// Whether `name` holds the parts of `pattern` in order, with anything in place of each `*`.
+fn contains(name: &str, pattern: &str) -> bool {
+    let name = name_key(name);
+    name_key(pattern)
+        .split('*')
+        .try_fold(name.as_str(), |rest, part| Some(rest.split_once(part)?.1))
+        .is_some()
+}
+
+fn write_text(out: &mut impl Write, rows: &[Row], is_hybrid: bool, is_native: bool) -> io::Result<()> {
+    let help = |row: &Row| if is_native { String::new() } else { row.metric.help.clone() };
     let uarch = |row: &Row| if is_hybrid { row.uarch.to_owned() } else { String::new() };
     let (available, unavailable): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.program.is_ok());
     if !available.is_empty() {
         let cells = available.iter().map(|row| {
-            let note = row.note.map(|note| format!("\nnote: {note}")).unwrap_or_default();
-            [
-                row.metric.name.clone(),
-                uarch(row),
-                row.metric.help.clone(),
-                row.formula.clone().unwrap_or_default() + &note,
-            ]
+            let note = row.note.as_ref().map(|note| format!("\nnote: {note}")).unwrap_or_default();
+            [row.metric.name.clone(), uarch(row), help(row), row.formula.clone().unwrap_or_default() + &note]
         });
         writeln!(out)?;
         output::table(out, ["AVAILABLE", "UARCH", "MEANING", "FORMULA"], cells)?;
@@ -85,7 +112,7 @@ fn write_text(out: &mut impl Write, rows: &[Row], is_hybrid: bool) -> io::Result
     if !unavailable.is_empty() {
         let reasons = || unavailable.iter().filter_map(|row| row.program.err());
         let cells = unavailable.iter().zip(reasons()).map(|(row, why)| {
-            [row.metric.name.clone(), uarch(row), row.metric.help.clone(), why.reason.label().to_owned()]
+            [row.metric.name.clone(), uarch(row), help(row), why.reason.label().to_owned()]
         });
         writeln!(out)?;
         output::table(out, ["UNAVAILABLE", "UARCH", "MEANING", "REASON"], cells)?;

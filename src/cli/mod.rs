@@ -3,6 +3,7 @@
 mod check;
 mod devices;
 mod doctor;
+mod import;
 mod list;
 mod logging;
 mod once;
@@ -65,6 +66,8 @@ enum Command {
     Devices(survey::Flags),
     /// Find out why counters cannot be opened, and how to fix it
     Doctor,
+    /// Print a PAPI user events file as a config
+    Import(import::Flags),
     /// Print the config's JSON Schema, for editors
     Schema,
 }
@@ -88,10 +91,13 @@ pub fn main() -> ExitCode {
     let outcome = match command {
         None => serve::run(&flags),
         Some(Command::Once(own)) => once::run(&flags, &own, out),
-        Some(Command::Check(own)) => check::run(&flags, &own, out),
+        Some(Command::Check(own)) => {
+            check::run(&Flags { config_file: own.file.clone().or(flags.config_file), ..flags }, &own, out)
+        }
         Some(Command::List(own)) => list::run(&flags, &own, out),
         Some(Command::Devices(own)) => devices::run(&flags, &own, out),
         Some(Command::Doctor) => doctor::run(&flags, out),
+        Some(Command::Import(own)) => import::run(&flags, &own, out),
         Some(Command::Schema) => out.write_all(config::json_schema().as_bytes()).map_err(Error::from),
     };
     let flushed = out.flush().map_err(Error::from);

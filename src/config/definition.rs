@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 
 use super::diagnostic::{Diagnostic, SourceFile, Text};
-use super::document::{self, Document, Word};
+use super::document::{self, Definitions, Document, Word};
 use super::yaml::{Located, Scalars, Short};
 use crate::formula::Formula;
 use crate::host::{Level, name_key};
@@ -18,6 +18,9 @@ pub enum Domain {
     User,
     Kernel,
     Hypervisor,
+    /// Only by a modifier.
+    #[schemars(skip)]
+    UserAndKernel,
     #[default]
     All,
 }
@@ -33,6 +36,8 @@ pub enum MetricType {
 #[derive(Clone, Debug)]
 pub struct Definition {
     pub name: Text,
+    /// Even an empty list of alternatives replaces those beneath.
+    pub has_formula: bool,
     pub alternatives: Vec<Alternative>,
     pub help: Option<String>,
     pub note: Option<String>,
@@ -68,6 +73,7 @@ impl Domain {
             Self::User => "user",
             Self::Kernel => "kernel",
             Self::Hypervisor => "hypervisor",
+            Self::UserAndKernel => "user and kernel",
             Self::All => "all",
         }
     }
@@ -83,14 +89,19 @@ impl MetricType {
 }
 
 impl Layer {
-    pub(super) fn read(document: &Document, file: &Arc<SourceFile>) -> Result<Self, Diagnostic> {
+    pub(super) fn of_definitions(typed: &Definitions, file: &Arc<SourceFile>) -> Result<Self, Diagnostic> {
         let mut layer = Self::default();
-        for (name, entry) in document.define.iter().flatten() {
+        for (name, entry) in typed.iter().flatten() {
             let definition = Definition::read(checked_name(name.text(file))?, entry.as_ref(), file)?;
             if let Some(first) = layer.definitions.insert(name_key(&definition.name.value), definition) {
                 return Err(same_name(&name.text(file), &first.name.value));
             }
         }
+        Ok(layer)
+    }
+
+    pub(super) fn read(document: &Document, file: &Arc<SourceFile>) -> Result<Self, Diagnostic> {
+        let mut layer = Self::of_definitions(&document.define, file)?;
         for (name, entries) in document.sets.iter().flatten() {
             let name = checked_name(name.text(file))?;
             let key = name_key(&name.value);
@@ -138,6 +149,7 @@ impl Definition {
         let text = |word: &Word| word.as_ref().map(|word| word.text(file));
         Ok(Self {
             name,
+            has_formula: typed.formula.is_some() || typed.event.is_some(),
             alternatives: sources
                 .map(|text| Alternative::read(text, typed.event.is_some()))
                 .collect::<Result<_, _>>()?,
@@ -155,8 +167,9 @@ impl Definition {
     /// This definition, completed from the one that it overrides.
     pub fn over(self, lower: &Self) -> Self {
         // A note or a domain is about one formula, and does not outlive it.
-        let kept = self.alternatives.is_empty().then_some(lower);
+        let kept = (!self.has_formula).then_some(lower);
         Self {
+            has_formula: self.has_formula || lower.has_formula,
             name: Text { value: lower.name.value.clone(), origin: self.name.origin },
             help: self.help.or_else(|| lower.help.clone()),
             note: self.note.or_else(|| kept?.note.clone()),

@@ -42,6 +42,17 @@ impl Diagnostic {
     pub fn new(message: impl Into<String>, help: impl Into<String>, origin: Option<Origin>) -> Self {
         Self { message: message.into(), help: help.into(), origin }
     }
+
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// Counted from 0.
+    pub fn line(&self) -> Option<usize> {
+        self.origin.as_ref().map(|Origin { file, span }| {
+            file.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count()
+        })
+    }
 }
 
 impl Text {

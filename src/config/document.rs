@@ -14,6 +14,8 @@ pub type Word = Option<Located<String>>;
 pub type Words = Option<Located<Scalars>>;
 pub type Map<T> = Option<IndexMap<Located<String>, T>>;
 
+pub type Definitions = Map<Option<Located<Short<Definition>>>>;
+
 /// A papi-exporter config file.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -24,7 +26,10 @@ pub struct Document {
     pub metrics: Option<Located<Vec<Located<Scalars>>>>,
     /// Metrics of your own, or changes to presets and library metrics.
     #[schemars(with = "Option<BTreeMap<String, Short<Definition>>>")]
-    pub define: Map<Option<Located<Short<Definition>>>>,
+    pub define: Definitions,
+    /// Definitions that hold on one CPU only, under its `uarch` or libpfm4's name for it.
+    #[schemars(with = "Option<BTreeMap<String, BTreeMap<String, Short<Definition>>>>")]
+    pub define_for: Map<Definitions>,
     /// Names for lists of metrics.
     #[schemars(with = "Option<BTreeMap<String, Vec<Scalars>>>")]
     pub sets: Map<Vec<Located<Scalars>>>,
@@ -48,7 +53,12 @@ pub struct Document {
     pub uarch: Word,
     /// In a CPU file: another CPU file to build on, by its name without `.yaml`.
     pub base: Word,
-    /// In a CPU file: the core's counters.
+    /// In a CPU file: libpfm4's names for the core's PMU, such as `spr`.
+    pub libpfm: Words,
+    /// In a CPU file: a JSON event list of perf's or Intel's, or a folder of them, relative to this
+    /// file; or the name of a built-in list.
+    pub event_list: Word,
+    /// In a CPU file: the counters of the core, and of its uncore units.
     pub counters: Option<Located<Counters>>,
     /// In a CPU file: native events by name, each as terms of the core PMU, such as `event=0xc4,umask=0x11`.
     #[schemars(with = "Option<BTreeMap<String, String>>")]
@@ -58,7 +68,8 @@ pub struct Document {
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Definition {
-    /// A formula, or a list of them of which the first that the machine has is used.
+    /// A formula, or a list of them of which the first that the machine has is used. An empty list
+    /// takes a definition away.
     pub formula: Words,
     /// One native event in place of a formula, or a list of alternatives.
     pub event: Words,
@@ -113,6 +124,8 @@ pub struct Match {
     pub model: Words,
     /// Numbers and ranges.
     pub stepping: Words,
+    /// On Arm, the N of rXpN: numbers and ranges.
+    pub revision: Words,
     /// The core PMU's name, to tell the kinds of core of a hybrid CPU apart.
     pub pmu: Word,
     /// Whether the CPU has a third-level cache.
@@ -130,6 +143,8 @@ pub struct Counters {
     pub fixed: Option<Vec<Located<Scalars>>>,
     /// Events that cannot use just any one general counter. The first rule that fits applies.
     pub rules: Option<Vec<Rule>>,
+    /// The number of counters of uncore PMUs, by name without the box number. Default: 4.
+    pub uncore: Option<BTreeMap<String, Located<u8>>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -142,6 +157,8 @@ pub struct Rule {
     pub counters: Words,
     /// Whether such an event takes two counters.
     pub pair: Option<bool>,
+    /// The `config` of an event that must lead such an event's group, and whose counter it shares.
+    pub leader: Option<u64>,
 }
 
 /// The JSON Schema of a config file, for editors.

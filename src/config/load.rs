@@ -28,6 +28,13 @@ impl Config {
         loader.include(path, &Text::unplaced(""))?;
         Ok(loader.config)
     }
+
+    /// A config that is in no file, and includes none.
+    pub fn parse(file: &Arc<SourceFile>) -> Result<Self, Diagnostic> {
+        let mut loader = Loader::default();
+        loader.apply(&yaml::parse(file, &file.text)?, file)?;
+        Ok(loader.config)
+    }
 }
 
 impl Layer {
@@ -69,10 +76,16 @@ impl Loader {
 
     fn apply(&mut self, document: &Document, file: &Arc<SourceFile>) -> Result<(), Diagnostic> {
         let events = document.events.iter().flatten().map(|(name, _)| name.with(()));
-        let cpu_keys = [place(&document.uarch), place(&document.base), place(&document.counters)];
+        let cpu_keys = [
+            place(&document.uarch),
+            place(&document.base),
+            place(&document.counters),
+            place(&document.libpfm),
+            place(&document.event_list),
+        ];
         if let Some(key) = cpu_keys.into_iter().flatten().chain(events).next() {
             let help = "add `match:` to say which CPU the file describes";
-            return Err(key.error(file, "uarch, base, counters and events belong in a CPU file", help));
+            return Err(key.error(file, "this key and those like it belong in a CPU file", help));
         }
         if let Some(metrics) = &document.metrics {
             if metrics.value.is_empty() {
@@ -84,8 +97,18 @@ impl Loader {
             }
             self.config.metrics.extend(choices(&metrics.value, file)?);
         }
+        for (cpu, definitions) in document.define_for.iter().flatten() {
+            self.config.cpu_files.push(Arc::new(CpuFile::section(cpu.text(file), definitions, file)?));
+        }
         self.config.layer.overlay(Layer::read(document, file)?);
         self.config.settings.apply(document, file)
+    }
+}
+
+impl SourceFile {
+    /// Reads a text file that the command line names.
+    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+        read(path, &Text::unplaced(""))
     }
 }
 
@@ -96,7 +119,7 @@ fn read(path: &Path, mention: &Text) -> Result<SourceFile, Diagnostic> {
     File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).map_err(|error| {
         let help = match mention.origin {
             Some(_) => "check the path; it is relative to the file that includes it",
-            None => "check the path after --config.file, or leave the flag out for the default set",
+            None => "check the path",
         };
         mention.error(format!("cannot read {name}: {error}"), help)
     })?;

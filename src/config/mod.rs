@@ -4,16 +4,20 @@ mod cpu_file;
 mod definition;
 mod diagnostic;
 mod document;
+mod event_list;
+mod event_table;
 mod load;
 mod settings;
 mod yaml;
 
 use std::sync::Arc;
 
-pub use cpu_file::{Counters, CpuFile, MAX_COUNTERS, Rule};
+pub use cpu_file::{Counters, CpuFile, EventList, MAX_COUNTERS, Rule};
 pub use definition::{Alternative, Choice, Definition, Domain, Layer, MetricType};
 pub use diagnostic::{Diagnostic, SourceFile, Text, advise, closest};
 pub use document::json_schema;
+pub use event_list::{ListedEvent, load_event_list};
+pub use event_table::EventTable;
 pub use settings::{CpuLabel, CpuSelection, Settings};
 
 /// A config file together with those that it includes. The default is running without one.

@@ -13,6 +13,8 @@ pub enum Attribute {
     Family,
     Model,
     Stepping,
+    Revision,
+    MaxFrequency,
     CacheSize(CacheLevel),
     CacheLineSize(CacheLevel),
     CacheLineCount(CacheLevel),
@@ -40,10 +42,18 @@ impl Attribute {
     /// Those that describe one kind of core in one socket.
     pub fn of_cpu() -> impl Iterator<Item = Self> {
         let figures = [Self::CacheSize, Self::CacheLineSize, Self::CacheLineCount, Self::CacheAssoc];
-        [Self::Vendor, Self::Name, Self::Family, Self::Model, Self::Stepping]
-            .into_iter()
-            .chain(CacheLevel::ALL.into_iter().flat_map(move |level| figures.map(|figure| figure(level))))
-            .chain([Self::SocketCount, Self::CoreCount, Self::ThreadCount, Self::NumaCount])
+        [
+            Self::Vendor,
+            Self::Name,
+            Self::Family,
+            Self::Model,
+            Self::Stepping,
+            Self::Revision,
+            Self::MaxFrequency,
+        ]
+        .into_iter()
+        .chain(CacheLevel::ALL.into_iter().flat_map(move |level| figures.map(|figure| figure(level))))
+        .chain([Self::SocketCount, Self::CoreCount, Self::ThreadCount, Self::NumaCount])
     }
 
     pub fn all() -> impl Iterator<Item = Self> {
@@ -69,6 +79,8 @@ impl Attribute {
             Self::Family => ("", "family"),
             Self::Model => ("", "model"),
             Self::Stepping => ("", "stepping"),
+            Self::Revision => ("", "core_revision"),
+            Self::MaxFrequency => ("", "max_frequency"),
             Self::CacheSize(level) => (level.name(), "_cache_size"),
             Self::CacheLineSize(level) => (level.name(), "_cache_line_size"),
             Self::CacheLineCount(level) => (level.name(), "_cache_line_count"),
@@ -92,6 +104,8 @@ impl Attribute {
             Self::Family => identity.family?.into(),
             Self::Model => identity.model?.into(),
             Self::Stepping => identity.stepping?.into(),
+            Self::Revision => identity.revision?.into(),
+            Self::MaxFrequency => cpu.max_hertz?,
             Self::CacheSize(level) => cpu.cache(level)?.bytes?,
             Self::CacheLineSize(level) => cpu.cache(level)?.line_bytes?,
             Self::CacheLineCount(level) => cpu.cache(level)?.bytes? / cpu.cache(level)?.line_bytes?,

@@ -12,6 +12,8 @@ pub struct Identity {
     pub family: Option<u32>,
     pub model: Option<u32>,
     pub stepping: Option<u32>,
+    /// On Arm, the N of rXpN.
+    pub revision: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -108,6 +110,7 @@ impl Fields<'_> {
             family: self.number("cpu family"),
             model: self.number("model"),
             stepping: self.number("stepping"),
+            revision: None,
         })
     }
 
@@ -124,6 +127,7 @@ impl Fields<'_> {
             family: self.number("CPU architecture"),
             model: Some(part),
             stepping: self.number("CPU variant"),
+            revision: self.number("CPU revision"),
         })
     }
 
@@ -138,6 +142,7 @@ impl Fields<'_> {
             family: None,
             model: u32::from_str_radix(version, 16).ok(),
             stepping: u32::from_str_radix(revision, 16).ok(),
+            revision: None,
         })
     }
 }

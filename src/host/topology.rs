@@ -19,6 +19,7 @@ pub struct Cpu {
     /// An index into [`Host::kinds`](super::Host::kinds).
     pub kind: usize,
     pub caches: Vec<Cache>,
+    pub max_hertz: Option<u64>,
 }
 
 #[derive(Clone, Debug)]
@@ -67,7 +68,9 @@ impl Cpu {
             number_unit(cache.id, &cache.shared_with, known.iter().filter_map(|cpu| Some((cpu.id, cpu.l3?))))
         });
         let numa = nodes.iter().find(|node| node.cpus.contains(id)).map(|node| node.id);
-        Self { id, online: true, core, l3, numa, socket, kind: 0, caches }
+        let max_hertz =
+            folder.parse::<u64>("cpufreq/cpuinfo_max_freq").and_then(|kilohertz| kilohertz.checked_mul(1000));
+        Self { id, online: true, core, l3, numa, socket, kind: 0, caches, max_hertz }
     }
 
     pub fn cache(&self, level: CacheLevel) -> Option<&Cache> {

@@ -7,6 +7,7 @@ use super::{Host, Level, Role};
 impl Host {
     /// Sets each uncore PMU's scope. One seen before keeps its own, so that hotplug moves no labels.
     pub(super) fn locate_uncore(&mut self, before: Option<&Self>) {
+        self.drop_repeated_packages();
         let mut families: HashMap<String, HashSet<u32>> = HashMap::new();
         for pmu in &self.pmus {
             if let Role::Uncore { readers, .. } = &pmu.role {
@@ -22,6 +23,18 @@ impl Host {
             };
             if let (Role::Uncore { scope, .. }, Some(found)) = (&mut pmu.role, found) {
                 *scope = *found;
+            }
+        }
+    }
+
+    /// AMD has one energy counter for a package, and Linux 6.10 and 6.11 list it once for each die.
+    fn drop_repeated_packages(&mut self) {
+        let is_amd = self.kinds.iter().any(|kind| kind.identity.vendor.as_deref() == Some("AuthenticAMD"));
+        let sockets: HashMap<_, _> = self.cpus.iter().map(|cpu| (cpu.id, cpu.socket)).collect();
+        for pmu in self.pmus.iter_mut().filter(|pmu| is_amd && *pmu.name == *"power") {
+            if let Role::Uncore { readers, .. } = &mut pmu.role {
+                let mut seen = HashSet::new();
+                *readers = readers.iter().filter(|cpu| seen.insert(sockets.get(cpu))).collect();
             }
         }
     }

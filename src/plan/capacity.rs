@@ -51,25 +51,25 @@ pub fn expected_capacities(catalog: &Catalog, host: &Host) -> Capacities {
 
 impl Capacity {
     /// For a PMU other than a core's, or `None` if it has a counter for each of its events.
-    pub(super) fn of_other(pmu: &Pmu) -> Option<Self> {
+    pub fn of_other(pmu: &Pmu, catalog: &Catalog) -> Option<Self> {
         let has_one_each = ["power", "cstate"].iter().any(|prefix| pmu.name.starts_with(prefix))
             || pmu.name.contains("free_running");
+        let known = catalog.counters(0).uncore.get(pmu.family()).copied();
+        let general = known.unwrap_or(USUAL_COUNTERS);
         (!has_one_each).then(|| Self {
-            general: USUAL_COUNTERS,
+            general,
             fixed: Vec::new(),
-            is_guess: true,
+            is_guess: known.is_none(),
             rules: Vec::new(),
         })
     }
 
     /// The counters that `event` can use, as a mask for each counter that it takes.
     pub(super) fn demand(&self, pmu: &Pmu, event: &Event) -> Vec<u64> {
-        let holds = |(term, values): &(String, crate::host::IdList)| {
-            let value =
-                pmu.formats().get(term).and_then(|field| u32::try_from(field.get(&event.config)).ok());
-            value.is_some_and(|value| values.contains(value))
-        };
-        let rule = self.rules.iter().find(|rule| event.type_id == pmu.type_id && rule.when.iter().all(holds));
+        if event.leader.is_some() {
+            return Vec::new();
+        }
+        let rule = Rule::find(&self.rules, pmu, &event.config).filter(|_| event.type_id == pmu.type_id);
         let allowed = |counter: &u8| {
             rule.and_then(|rule| rule.counters.as_ref()).is_none_or(|list| list.contains((*counter).into()))
         };

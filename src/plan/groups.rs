@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::capacity::{Capacities, Capacity, fit};
 use super::pack::{coverage, pack};
-use crate::catalog::Resolution;
+use crate::catalog::{Catalog, Resolution};
 use crate::host::{Host, Level, Place, Pmu, Role};
 
 /// A group read holds 16 KiB at most.
@@ -21,6 +21,8 @@ pub struct Group {
     pub members: Vec<Member>,
     /// The share of the time that it is expected to count.
     pub coverage: f64,
+    /// Intel's top-down events behind `slots`: they cannot be split, and lose precision unless read often.
+    pub is_led: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +44,7 @@ pub struct Site {
 
 /// `slots` holds the CPU and the event of each count that some series needs.
 pub fn plan_groups(
+    catalog: &Catalog,
     resolution: &Resolution,
     host: &Host,
     capacities: &Capacities,
@@ -65,7 +68,7 @@ pub fn plan_groups(
         let pmu = pmus[events[0]];
         let packing = packings.entry(events).or_insert_with_key(|events| {
             let capacity = pmu.and_then(|pmu| {
-                Some((pmu, capacities.get(&pmu.name).cloned().or_else(|| Capacity::of_other(pmu))?))
+                Some((pmu, capacities.get(&pmu.name).cloned().or_else(|| Capacity::of_other(pmu, catalog))?))
             });
             let Some((pmu, capacity)) = capacity else {
                 return events.chunks(MAX_MEMBERS).map(|chunk| (chunk.to_vec(), 1.0)).collect::<Vec<_>>();
@@ -73,17 +76,37 @@ pub fn plan_groups(
             let demand = |&event: &usize| (event, capacity.demand(pmu, &resolution.events[event].event));
             let demands: HashMap<_, _> = events.iter().map(demand).collect();
             let fits = |events: &[usize]| fit(events.iter().flat_map(|event| demands[event].iter().copied()));
-            let packed = pack(events, &bundles, fits);
+            let (led, free) = behind_leaders(resolution, events);
+            let packed = [led, pack(&free, &bundles, fits)].concat();
             let shares = coverage(&packed, fits);
             packed.into_iter().zip(shares).collect()
         });
         for (events, coverage) in packing.iter() {
             let member = |&event: &usize| Some(Member { event, slot: slots.get_index_of(&(cpu, event))? });
             let members = events.iter().filter_map(member).collect();
-            groups.extend(site(host, pmu, cpu).map(|site| Group { site, cpu, members, coverage: *coverage }));
+            let is_led = events.iter().any(|&event| resolution.events[event].leader.is_some());
+            groups.extend(site(host, pmu, cpu).map(|site| Group {
+                site,
+                cpu,
+                members,
+                coverage: *coverage,
+                is_led,
+            }));
         }
     }
     groups
+}
+
+/// A group for each leader and those that need it, and the events that remain.
+fn behind_leaders(resolution: &Resolution, events: &[usize]) -> (Vec<Vec<usize>>, Vec<usize>) {
+    let mut led: IndexMap<usize, Vec<usize>> = IndexMap::new();
+    for (event, leader) in events.iter().filter_map(|&event| Some((event, resolution.events[event].leader?)))
+    {
+        led.entry(leader).or_insert_with(|| vec![leader]).push(event);
+    }
+    let is_free = |event: &usize| !led.contains_key(event) && resolution.events[*event].leader.is_none();
+    let free = events.iter().copied().filter(is_free).collect();
+    (led.into_values().collect(), free)
 }
 
 /// The events of each formula. Differences come first, then ratios: they suffer most from

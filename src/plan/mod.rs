@@ -14,8 +14,9 @@ pub use labels::{Info, Labels};
 use series::Spreader;
 pub use series::{Series, Sum};
 
-use crate::catalog::{Catalog, Family, NamedEvent, Resolution, Unavailable};
-use crate::host::{Host, Level};
+use crate::catalog::{Catalog, Family, NamedEvent, Reason, Resolution, Unavailable};
+use crate::formula::Program;
+use crate::host::{Host, Level, Role};
 
 /// What to open and what to export. A slot is one event on one CPU or unit: groups fill slots,
 /// and series add them up.
@@ -48,9 +49,32 @@ pub struct Metric {
 
 impl Plan {
     pub fn new(catalog: &Catalog, host: &Host, resolution: &Resolution, capacities: &Capacities) -> Self {
+        let plan = Self::of_all(catalog, host, resolution, capacities);
+        // The set `default` goes without what a unit's counters cannot hold at once.
+        let is_uncore = |event: usize| {
+            matches!(host.pmu(&plan.events[event].event.pmu).map(|pmu| &pmu.role), Some(Role::Uncore { .. }))
+        };
+        let is_too_large = |index: &usize| {
+            let metric = &resolution.metrics[*index];
+            metric.is_by_default
+                && plan.metrics[*index].spans_groups
+                && metric.programs.iter().flatten().flat_map(Program::inputs).any(is_uncore)
+        };
+        let too_large: Vec<_> = (0..plan.metrics.len()).filter(is_too_large).collect();
+        if too_large.is_empty() {
+            return plan;
+        }
+        let mut without = resolution.clone();
+        too_large
+            .into_iter()
+            .for_each(|index| without.metrics[index].programs.fill(Err(Reason::WouldMultiplex.into())));
+        Self::of_all(catalog, host, &without, capacities)
+    }
+
+    fn of_all(catalog: &Catalog, host: &Host, resolution: &Resolution, capacities: &Capacities) -> Self {
         let mut spreader = Spreader::new(catalog, host, resolution);
         let spreads: Vec<_> = resolution.metrics.iter().map(|metric| spreader.spread(metric)).collect();
-        let groups = groups::plan_groups(resolution, host, capacities, &spreader.slots);
+        let groups = groups::plan_groups(catalog, resolution, host, capacities, &spreader.slots);
         let mut group_of = vec![0; spreader.slots.len()];
         for (index, group) in groups.iter().enumerate() {
             group.members.iter().for_each(|member| group_of[member.slot] = index);

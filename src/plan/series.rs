@@ -1,6 +1,6 @@
 //! Spreads a metric over locations: which counts each of its series adds up.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -37,8 +37,8 @@ pub struct Spreader<'a> {
     catalog: &'a Catalog,
     host: &'a Host,
     resolution: &'a Resolution,
-    /// For each uncore event, the CPUs that read it and what each stands for.
-    uncore: Vec<Option<(&'a IdList, Level)>>,
+    /// For each event that CPUs share, those that read it and what each stands for.
+    uncore: Vec<Option<(IdList, Level)>>,
     class_of: HashMap<u32, usize>,
     locations: HashMap<(Level, bool), Rc<[Location<'a>]>>,
     /// The CPU and the event of each count that is needed. An event that formulas share is here once.
@@ -47,8 +47,14 @@ pub struct Spreader<'a> {
 
 impl<'a> Spreader<'a> {
     pub fn new(catalog: &'a Catalog, host: &'a Host, resolution: &'a Resolution) -> Self {
+        let first_threads = || {
+            let mut cores = HashSet::new();
+            let counted = host.online().filter(|cpu| catalog.config.settings.cpus.includes(host, cpu.id));
+            counted.filter(|cpu| cores.insert(cpu.place(Level::Core))).map(|cpu| cpu.id).collect()
+        };
         let uncore = resolution.events.iter().map(|named| match &host.pmu(&named.event.pmu)?.role {
-            Role::Uncore { readers, scope } => Some((readers, *scope)),
+            Role::Uncore { readers, scope } => Some((readers.clone(), *scope)),
+            _ if named.event.is_whole_core => Some((first_threads(), Level::Core)),
             _ => None,
         });
         let classes = resolution.classes.iter().enumerate();
@@ -67,7 +73,7 @@ impl<'a> Spreader<'a> {
 
     pub fn spread(&mut self, metric: &Metric) -> Spread {
         let inputs = metric.programs.iter().flatten().flat_map(Program::inputs);
-        let scopes: IndexSet<_> = inputs.filter_map(|event| Some(self.uncore[event]?.1)).collect();
+        let scopes: IndexSet<_> = inputs.filter_map(|event| Some(self.uncore[event].as_ref()?.1)).collect();
         let wanted = metric.per.unwrap_or(self.catalog.config.settings.per);
         let holds =
             |level: Level| scopes.iter().all(|&scope| level >= scope && self.host.nests(scope, level));
@@ -125,6 +131,9 @@ impl<'a> Spreader<'a> {
         if first.inputs().any(|event| self.uncore[event].is_none())
             && !cpus.iter().all(|cpu| is_selected(cpu))
         {
+            if level == Level::Core && !cpus.iter().any(|cpu| is_selected(cpu)) {
+                return Ok(None);
+            }
             return Err(Reason::CpusExcluded
                 .because("it mixes core and uncore events, and `cpus` leaves some cores out"));
         }
@@ -134,7 +143,7 @@ impl<'a> Spreader<'a> {
         let mut sums = Vec::new();
         for (index, sum) in first.sums.iter().enumerate() {
             let units = |&(coefficient, event): &(f64, usize)| {
-                let readers = self.uncore[event].into_iter().flat_map(|(readers, _)| readers.iter());
+                let readers = self.uncore[event].iter().flat_map(|(readers, _)| readers.iter());
                 readers.filter(is_here).map(move |cpu| (coefficient, cpu, event))
             };
             let mut terms: Vec<_> = sum.iter().flat_map(units).collect();
@@ -161,6 +170,9 @@ impl<'a> Spreader<'a> {
 
     fn sum(&mut self, terms: Vec<(f64, u32, usize)>) -> Sum {
         let is_level = terms.iter().any(|&(_, _, event)| self.resolution.events[event].event.is_level);
+        for &(_, cpu, event) in &terms {
+            self.slots.extend(self.resolution.events[event].leader.map(|leader| (cpu, leader)));
+        }
         let share = if is_level { terms.len() as f64 } else { 1.0 };
         let slotted = terms
             .into_iter()

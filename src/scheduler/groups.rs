@@ -124,7 +124,7 @@ impl Groups {
                 let State::Missed(reason) = state else { continue };
                 self.read_errors += u64::from(reason == Reason::ReadFailed);
                 if reason == Reason::Starved {
-                    if part.members.len() == 1 {
+                    if part.members.len() == 1 || group.is_led {
                         continue;
                     }
                     halves.push(Part::to_open(part.members.split_off(part.members.len() / 2), reason));
@@ -158,6 +158,7 @@ impl Groups {
                     // The group is too large, or one event is bad: either way the others can still count.
                     Err((member, why))
                         if part.members.len() > 1
+                            && !group.is_led
                             && matches!(why.reason, Reason::OpenFailed | Reason::NotImplemented) =>
                     {
                         self.splits += 1;

@@ -106,7 +106,8 @@ impl Scheduler {
         }
     }
 
-    /// Does what cannot wait for a scrape. It reads no counter unless something changed.
+    /// Does what cannot wait for a scrape. It reads no counter unless something changed, or the
+    /// config has Intel's top-down events.
     pub fn tick(&mut self) {
         let now = self.counters.clock.now();
         let is_freed = now - self.reconsidered_at >= RECONSIDER && {
@@ -117,7 +118,10 @@ impl Scheduler {
                 reasons.any(|reason| reason == Reason::NoTracefs) && self.host.tracefs().is_ok();
             self.counters.prober.reconsider(self.counters.backend.as_mut()) || has_tracefs
         };
-        if is_freed || self.groups.has_due(now) || self.host.is_outdated() {
+        // The hardware keeps top-down shares in 8 bits, since the last reading.
+        let is_blurring =
+            now - self.swept_at >= TICK / 2 && self.plan.groups.iter().any(|group| group.is_led);
+        if is_freed || is_blurring || self.groups.has_due(now) || self.host.is_outdated() {
             self.advance(is_freed);
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::{Backend, Clock, Counters, Reading};
+use super::{Backend, Clock, Counters, Reading, Refusal};
 use crate::catalog::{Catalog, Event, Unavailable};
 use crate::config::MAX_COUNTERS;
 use crate::host::{Architecture, Host};
@@ -36,8 +36,7 @@ impl Prober {
             }
             (
                 cpu,
-                backend
-                    .open(&[event], cpu)
+                open_alone(backend, event, cpu)
                     .map(|opened| self.held.push(opened))
                     .map_err(|refusal| refusal.why),
             )
@@ -62,7 +61,7 @@ impl Prober {
             .filter_map(|(event, (cpu, answer))| Some((answer.as_ref().err()?.reason, (event, *cpu))));
         let samples: HashMap<_, _> = refused.filter(|(reason, _)| reason.may_pass()).collect();
         let changed = samples.into_iter().any(|(reason, (event, cpu))| {
-            backend.open(&[event], cpu).err().is_none_or(|refusal| refusal.why.reason != reason)
+            open_alone(backend, event, cpu).err().is_none_or(|refusal| refusal.why.reason != reason)
         });
         if changed {
             self.answers.retain(|_, (_, answer)| answer.is_ok());
@@ -128,6 +127,11 @@ impl Prober {
         free.is_guess = false;
         Some(free)
     }
+}
+
+fn open_alone(backend: &mut dyn Backend, event: &Event, cpu: u32) -> Result<Box<dyn Counters>, Refusal> {
+    let leader = event.leading_event();
+    backend.open(&leader.iter().chain([event]).collect::<Vec<_>>(), cpu)
 }
 
 fn gets_a_turn(group: &mut dyn Counters, clock: &dyn Clock, rotation: Duration) -> bool {

@@ -12,7 +12,7 @@ use crate::support::{Output, Server, assert_near};
 
 const CONFIG: &str = r#"
 min_age: 0s
-metrics: [default, cpu-clock, busy]
+metrics: [default, branches, cpu-clock, busy]
 define:
   busy: {formula: context_switches / seconds, help: "Switches \"per\" second,\non C:\\", unit: hertz}
 labels: {cpu: [uarch, name], static: {rack: "r\"1\\2"}}
@@ -109,6 +109,7 @@ fn counts_agree_with_perf_stat() {
         // These have a partner only where the machine has a PMU.
         ("instructions", "papi_tot_ins_total"),
         ("cycles", "papi_tot_cyc_total"),
+        ("branches", "papi_branches_total"),
     ];
     let pairs: Vec<_> = pairs.into_iter().filter(|(_, series)| scrape.has(series)).collect();
     assert!(pairs.len() >= 2, "{}", scrape.text);
@@ -143,6 +144,11 @@ fn counts_agree_with_perf_stat() {
         let by_perf: f64 = rows.map(|row| row[0].parse::<f64>().unwrap()).sum();
         let ours = after.sum(series) - before.sum(series);
         println!("{event}: {ours}, perf stat {by_perf} ({:+.3}%)", (ours / by_perf - 1.0) * 100.0);
-        assert_near(ours, by_perf, 0.01);
+        // The two programs may take turns on the hardware counters, and then each has estimates.
+        assert_near(
+            ours,
+            by_perf,
+            if ["instructions", "cycles", "branches"].contains(&event) { 0.05 } else { 0.01 },
+        );
     }
 }

@@ -4,11 +4,10 @@ use crate::support::assert_near;
 use crate::support::scrape::Monotonic;
 use crate::vm;
 
-/// Twelve events for seven counters.
+/// Nine events for seven counters.
 fn crowded_config() -> (String, Vec<String>) {
     let events = ["cpu_cycles", "stall_frontend", "stall_backend"];
-    let pairs =
-        events.iter().flat_map(|event| ["all", "user", "kernel", "hypervisor"].map(|domain| (event, domain)));
+    let pairs = events.iter().flat_map(|event| ["all", "user", "kernel"].map(|domain| (event, domain)));
     let (names, definitions): (Vec<_>, String) = pairs
         .map(|(event, domain)| {
             (
@@ -72,10 +71,10 @@ fn groups_fit_around_counters_that_another_program_pins() {
     let (fitted, last) = (run.scrape("fitted"), run.scrape("4"));
     assert_eq!(
         (fitted.sum("papi_metric_available"), fitted.value("papi_exporter_group_splits_total")),
-        (12.0, 0.0)
+        (9.0, 0.0)
     );
     assert!(
-        last.sum("papi_metric_available") == 12.0 && last.value("papi_exporter_group_splits_total") > 0.0,
+        last.sum("papi_metric_available") == 9.0 && last.value("papi_exporter_group_splits_total") > 0.0,
         "{}",
         last.text
     );
@@ -151,4 +150,19 @@ fn doctor_names_paranoid_level_3_and_a_missing_pmu() {
         [run.scrape("only").reason("PAPI_TOT_CYC"), run.scrape("only").reason("page-faults")],
         ["no_pmu", ""]
     );
+}
+
+#[test]
+fn presets_and_vendor_names_agree_with_perf_stat() {
+    let config = "min_age: 0s\nmetrics: [PAPI_TOT_INS:u, CPU_CYCLES:u]";
+    let script = "serve; scrape before; show perf perf stat -a -x, -e instructions:u,cycles:u guest loop 2500000000; scrape after";
+    let run = vm::run("--smp 1 --icount --perf", config, script);
+    for (event, series) in [("instructions", "papi_tot_ins_u_total"), ("cycles", "papi_cpu_cycles_u_total")] {
+        let row = run.text("perf").lines().find(|line| line.contains(event)).unwrap();
+        assert_near(
+            run.increase(series, "before", "after"),
+            row.split(',').next().unwrap().parse().unwrap(),
+            0.01,
+        );
+    }
 }

@@ -12,6 +12,14 @@ use crate::support::program::BINARY;
 const CPU: &str = "sys/devices/system/cpu";
 const PMUS: &str = "sys/bus/event_source/devices";
 
+const ARMV8_EVENTS: &str = "l1i_cache_refill=0x01 l1i_tlb_refill=0x02 l1d_cache_refill=0x03 l1d_cache=0x04 l1d_tlb_refill=0x05 \
+    ld_retired=0x06 st_retired=0x07 inst_retired=0x08 exc_taken=0x09 br_mis_pred=0x10 cpu_cycles=0x11 br_pred=0x12 l1i_cache=0x14 \
+    l2d_cache=0x16 l2d_cache_refill=0x17 inst_spec=0x1b stall_frontend=0x23 stall_backend=0x24 l2d_tlb_refill=0x2d l2i_tlb_refill=0x2e";
+const NEOVERSE_EVENTS: &str =
+    "br_retired=0x21 br_mis_pred_retired=0x22 ll_cache_rd=0x36 ll_cache_miss_rd=0x37";
+const SLOT_EVENTS: &str = "op_retired=0x3a op_spec=0x3b stall=0x3c stall_slot_backend=0x3d stall_slot_frontend=0x3e stall_slot=0x3f \
+    cnt_cycles=0x4004";
+
 /// CPUs 0-3 are the first threads of four cores, two in each socket; with SMT, 4-7 are their
 /// siblings. A socket is a NUMA node.
 pub struct Machine {
@@ -87,17 +95,22 @@ impl Machine {
     pub fn intel(model: u32, stepping: u32) -> Self {
         let machine = Self::x86("GenuineIntel", 6, model, stepping, 2);
         machine.intel_core("cpu", "type=4");
-        machine.rapl();
+        machine.pmu("cpu", "format/any=config:21");
+        machine.intel_uncore();
+        machine
+    }
+
+    fn intel_uncore(&self) {
+        self.rapl();
         for (name, type_id) in [("uncore_imc_0", 20), ("uncore_imc_1", 21), ("uncore_imc_free_running_0", 22)]
         {
-            machine.pmu(
+            self.pmu(
                 name,
                 &format!("type={type_id} cpumask=0,2 format/event=config:0-7 format/umask=config:8-15"),
             );
-            machine.scaled(name, "cas_count_read", "event=0x05,umask=0xcf", "6.103515625e-5", "MiB");
-            machine.scaled(name, "cas_count_write", "event=0x05,umask=0xf0", "6.103515625e-5", "MiB");
+            self.scaled(name, "cas_count_read", "event=0x05,umask=0xcf", "6.103515625e-5", "MiB");
+            self.scaled(name, "cas_count_write", "event=0x05,umask=0xf0", "6.103515625e-5", "MiB");
         }
-        machine
     }
 
     pub fn sapphire_rapids() -> Self {
@@ -109,7 +122,7 @@ impl Machine {
         let machine = Self::x86("GenuineIntel", 6, model, 2, 2);
         machine.intel_core("cpu_core", "type=4 cpus=0,2,4,6");
         machine.intel_core("cpu_atom", "type=10 cpus=1,3,5,7");
-        machine.rapl();
+        machine.intel_uncore();
         for cpu in [1, 3, 5, 7] {
             machine.files(&format!("{CPU}/cpu{cpu}/cache/index0"), "size=32K coherency_line_size=32");
         }
@@ -126,6 +139,10 @@ impl Machine {
         machine.pmu("cpu", "format/edge=config:18 format/inv=config:23 events/cpu-cycles=event=0x76 events/instructions=event=0xc0");
         machine.pmu("cpu", "events/branch-instructions=event=0xc2 events/branch-misses=event=0xc3 events/cache-misses=event=0x64,umask=0x09");
         machine.pmu("amd_l3", "type=11 cpumask=0-3 format/event=config:0-7 format/umask=config:8-15");
+        machine.pmu(
+            "amd_df",
+            "type=13 cpumask=0,2 format/event=config:0-7,32-37 format/umask=config:8-15,24-27",
+        );
         for (unit, cpu) in [0, 0, 2, 2].into_iter().enumerate() {
             let files = format!(
                 "type={} cpumask={cpu} format/event=config:0-7 format/rdwrmask=config:8-9",
@@ -143,8 +160,12 @@ impl Machine {
 
     /// `events` are the common events that sysfs lists, as `name=number`.
     pub fn arm(implementer: u32, part: u32, events: &str) -> Self {
+        Self::arm_revision(implementer, part, (3, 1), events)
+    }
+
+    fn arm_revision(implementer: u32, part: u32, (variant, revision): (u32, u32), events: &str) -> Self {
         let identity = format!(
-            "CPU implementer\t: {implementer:#x}\nCPU architecture: 8\nCPU variant\t: 0x3\nCPU part\t: {part:#x}\nCPU revision\t: 1"
+            "CPU implementer\t: {implementer:#x}\nCPU architecture: 8\nCPU variant\t: {variant:#x}\nCPU part\t: {part:#x}\nCPU revision\t: {revision}"
         );
         let machine = Self::new(1, 2, &identity);
         machine.pmu("armv8_pmuv3_0", "type=8 cpus=0-3 format/event=config:0-15 format/long=config1:0");
@@ -154,10 +175,61 @@ impl Machine {
         machine
     }
 
+    pub fn armv8(implementer: u32, part: u32) -> Self {
+        Self::arm(implementer, part, ARMV8_EVENTS)
+    }
+
+    /// With a mesh in each socket.
+    pub fn neoverse(part: u32, variant: u32, revision: u32) -> Self {
+        let slots = if part == 0xd0c { "" } else { SLOT_EVENTS };
+        let machine = Self::arm_revision(
+            0x41,
+            part,
+            (variant, revision),
+            &format!("{ARMV8_EVENTS} {NEOVERSE_EVENTS} {slots}"),
+        );
+        for socket in 0..2 {
+            let files = format!(
+                "type={} cpumask={} format/type=config:0-15 format/eventid=config:16-26",
+                20 + socket,
+                2 * socket
+            );
+            machine.pmu(&format!("arm_cmn_{socket}"), &(files + " events/hnf_mc_reqs=type=0x5,eventid=0xd"));
+        }
+        machine
+    }
+
     pub fn neoverse_n1() -> Self {
-        let events = "l1d_cache_refill=0x03 l1d_cache=0x04 inst_retired=0x08 br_mis_pred=0x10 cpu_cycles=0x11 \
-                      l2d_cache_refill=0x17 br_retired=0x21 br_mis_pred_retired=0x22 stall_frontend=0x23 stall_backend=0x24";
-        Self::arm(0x41, 0xd0c, events)
+        Self::neoverse(0xd0c, 3, 1)
+    }
+
+    pub fn grace() -> Self {
+        let machine = Self::neoverse(0xd4f, 0, 0);
+        for socket in 0..2 {
+            machine.remove(&format!("{PMUS}/arm_cmn_{socket}"));
+            let files = format!("type={} cpumask={} format/event=config:0-32", 20 + socket, 2 * socket);
+            let events = " events/cmem_rd_data=event=0x1a5 events/cmem_wr_total_bytes=event=0x1db";
+            machine.pmu(&format!("nvidia_scf_pmu_{socket}"), &(files + events));
+        }
+        machine
+    }
+
+    /// With the codes of the kernel's generic branch events.
+    pub fn power(version: &str, branches: &str, misses: &str) -> Self {
+        let machine = Self::new(
+            2,
+            2,
+            &format!("cpu\t\t: POWER, altivec supported\nrevision\t: 2.2 (pvr {version} 1202)"),
+        );
+        machine.pmu(
+            "cpu",
+            "type=4 format/event=config:0-59 format/pmc=config:16-19 events/cpu-cycles=event=0x1e",
+        );
+        machine.pmu(
+            "cpu",
+            &format!("events/branch-instructions=event={branches} events/branch-misses=event={misses}"),
+        );
+        machine
     }
 
     fn intel_core(&self, name: &str, files: &str) {
@@ -175,12 +247,16 @@ impl Machine {
             name,
             "events/cache-references=event=0x2e,umask=0x4f events/cache-misses=event=0x2e,umask=0x41",
         );
-        self.pmu(name, "events/ref-cycles=event=0x00,umask=0x03");
+        self.pmu(
+            name,
+            "events/ref-cycles=event=0x00,umask=0x03 format/frontend=config1:0-23 format/ldlat=config1:0-15",
+        );
     }
 
     fn rapl(&self) {
         self.pmu("power", "type=12 cpumask=0,2 format/event=config:0-7");
         self.scaled("power", "energy-pkg", "event=0x02", "2.3283064365386962890625e-10", "Joules");
+        self.scaled("power", "energy-ram", "event=0x03", "2.3283064365386962890625e-10", "Joules");
     }
 
     pub fn scaled(&self, pmu: &str, event: &str, terms: &str, scale: &str, unit: &str) {

@@ -6,19 +6,23 @@ mod scripted;
 mod support;
 
 mod bad_config;
+mod catalog;
 mod commands;
 mod docs;
 mod faults;
 mod formulas;
 mod hosts;
 mod hotplug;
+mod importing;
 mod includes;
 mod locations;
 mod multiplexing;
 mod names;
 mod real_kernel;
+mod reference;
 mod server;
 mod values;
+mod vendor_events;
 
 /// The same cases on every run.
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -3,7 +3,7 @@
 use crate::machine::Machine;
 
 #[track_caller]
-fn assert_terms(machine: &Machine, cases: &[(&str, &str)]) {
+pub fn assert_terms(machine: &Machine, cases: &[(&str, &str)]) {
     for (name, expected) in cases {
         assert_eq!(machine.terms("", name), *expected, "{name}");
     }
@@ -177,4 +177,18 @@ fn the_exported_name_follows_from_the_formula() {
     ] {
         assert_eq!(machine.list(config, &[name])[0]["exported_as"], expected);
     }
+}
+
+#[test]
+fn a_modifier_outranks_a_definitions_domain_and_inputs_follow_their_ratio() {
+    let machine = Machine::sapphire_rapids();
+    assert_eq!(
+        machine.terms("define: {user: {formula: cycles, domain: user}}", "user:k"),
+        "cpu:4:0x3c (kernel)"
+    );
+    let plan = machine.plan("metrics: [ipc]\ncpus: 0\ndefine: {ipc: {domain: user}}");
+    assert_eq!(
+        [&plan["metrics"][1]["exported_as"], &plan["descriptors"]],
+        [&serde_json::json!("papi_tot_ins_u_total"), &2.into()]
+    );
 }

@@ -16,7 +16,7 @@ use crate::support::{Output, Scrape, Server, assert_near};
 const NOBODY: u32 = 65534;
 
 /// Whether a test can go on. One that cannot says so past the harness's capture, and fails in CI.
-fn needs(what: &str, is_met: bool) -> bool {
+pub fn needs(what: &str, is_met: bool) -> bool {
     if !is_met {
         assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must run this test with {what}");
         let line = format!("SKIPPED {}: needs {what}\n", std::thread::current().name().unwrap_or("a test"));

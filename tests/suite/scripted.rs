@@ -130,8 +130,13 @@ impl Backend for Shared {
     fn open(&mut self, events: &[&Event], cpu: u32) -> Result<Box<dyn Counters>, Refusal> {
         let mut kernel = self.lock();
         for (member, event) in events.iter().enumerate() {
+            // Intel's top-down events open only behind `slots`.
             let refusal = (kernel.refuse)(event, cpu)
                 .or(kernel.offline.contains(&cpu).then_some(Reason::CpuOffline))
+                .or((event.config[0] & !0x0700 == 0x8000
+                    && event.pmu.starts_with("cpu")
+                    && events[0].config[0] != 0x400)
+                    .then_some(Reason::OpenFailed))
                 .or((is_core(event) && member >= kernel.counters).then_some(Reason::OpenFailed))
                 .or((kernel.descriptors() + member >= kernel.descriptor_limit)
                     .then_some(Reason::DescriptorLimit));

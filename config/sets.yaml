@@ -1,0 +1,14 @@
+# Names for groups of metrics. A ratio brings the counters behind it.
+sets:
+  flops: [PAPI_FP_OPS, PAPI_SP_OPS, PAPI_DP_OPS, total_flops, single_flops, double_flops, arithmetic_intensity]
+  topdown:
+    - topdown_retiring_ratio
+    - topdown_bad_speculation_ratio
+    - topdown_frontend_bound_ratio
+    - topdown_backend_bound_ratio
+    - topdown_smt_contention_ratio
+  cache: [l1_mpki, l1_miss_ratio, l2_mpki, l2_miss_ratio, l3_mpki, l3_miss_ratio]
+  branch: [PAPI_BR_INS, PAPI_BR_MSP, branch_misprediction_ratio, branch_mpki]
+  tlb: [PAPI_TLB_DM, PAPI_TLB_IM, dtlb_mpki, itlb_mpki]
+  memory: [memory_read, memory_write, memory_traffic]
+  energy: [package_energy, dram_energy, package_power, dram_power]
