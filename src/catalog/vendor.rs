@@ -25,7 +25,12 @@ impl Native<'_> {
             as_tracepoint(word).map(|(subsystem, name)| (subsystem, self.tracepoint(subsystem, name)));
         match traced {
             Some((_, Ok(event))) => Ok(vec![event]),
-            _ if is_builtin => Err(self.not_defined(word)),
+            // Another CPU's event is not worth the megabytes that loading libpfm4 takes.
+            _ if is_builtin
+                || prefix.is_none() && self.view.uarch.is_some() && self.view.is_foreign(word) =>
+            {
+                Err(self.not_defined(word))
+            }
             Some((subsystem, Err(why)))
                 if subsystem == subsystem.to_lowercase() && !self.view.is_foreign(word) =>
             {
@@ -33,7 +38,7 @@ impl Native<'_> {
             }
             _ => self.ask_libpfm(prefix, name).unwrap_or_else(|| {
                 let mut why = self.not_defined(word);
-                if why.reason == Reason::NotDefined && LIBPFM.is_none() && !self.view.is_foreign(word) {
+                if why.reason == Reason::NotDefined && LIBPFM.is_none() {
                     why.detail =
                         format!("{}; libpfm4, which may know it, is not installed", why.detail).into();
                 }

@@ -194,12 +194,18 @@ impl Findings<'_> {
             .into_iter()
             .map(|(note, takes_turns)| note + if takes_turns { too_few } else { "" })
             .collect();
-        notes.extend(plan.metrics.iter().filter(|metric| metric.spans_groups).map(|metric| {
-            format!(
+        let spread: Vec<_> = plan
+            .metrics
+            .iter()
+            .filter(|metric| metric.spans_groups)
+            .map(|metric| metric.name.as_str())
+            .collect();
+        if !spread.is_empty() {
+            notes.push(format!(
                 "the events of {} do not fit in one group, so they are counted at different times",
-                metric.name
-            )
-        }));
+                spread.join(", ")
+            ));
+        }
         if !self.unused.is_empty() {
             notes.push(format!("not exported, as `metrics` does not list them: {}", self.unused.join(", ")));
         }
