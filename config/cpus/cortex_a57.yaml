@@ -19,7 +19,7 @@ define:
   PAPI_L1_STM: L1D_CACHE_REFILL_WR
   PAPI_L1_DCM: PAPI_L1_LDM + PAPI_L1_STM
   PAPI_L2_DCH: {note: instruction fetches among them; PAPI counts the misses too}
-  PAPI_L2_DCR: L2D_CACHE_RD
+  PAPI_L2_DCR: {formula: L2D_CACHE_RD, note: &unified instruction fetches among them}
   PAPI_L2_DCW: L2D_CACHE_WR
-  PAPI_L2_LDM: L2D_CACHE_REFILL_RD
+  PAPI_L2_LDM: {formula: L2D_CACHE_REFILL_RD, note: *unified}
   PAPI_L2_STM: L2D_CACHE_REFILL_WR

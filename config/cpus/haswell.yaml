@@ -12,6 +12,10 @@ define:
   PAPI_SR_INS: {note: "operations, not instructions; erratum HSD29"}
   PAPI_RES_STL: {note: erratum HSD135}
   PAPI_STL_ICY: {note: cycles with the decode queue empty; erratum HSD135}
+  frontend_bound_slots: {note: erratum HSD135}
+  backend_bound_slots: {note: erratum HSD135}
+  PAPI_L2_DCA: {note: erratum HSD78}
+  PAPI_L2_TCA: {note: erratum HSD78}
   PAPI_L2_DCR: {note: erratum HSD78}
   PAPI_L2_LDM: {note: erratum HSD78}
   PAPI_L3_DCR: {note: erratum HSD78}

@@ -7,6 +7,7 @@ counters:
   fixed: [0xc0, 0x3c, 0x300]
   rules:
     - {when: {event: 0}, counters: []}
+    - {when: {event: 0xc0, umask: 1}, counters: 1}
     # The core has two offcore registers, and one for the front end.
     - {when: {event: [0xb7, 0xbb]}, counters: 0-1}
     - {when: {event: 0xc6}, counters: 3}

@@ -4,6 +4,7 @@ base: intel_four_wide
 counters:
   rules:
     - {when: {event: 0}, counters: []}
+    - {when: {event: 0xc0, umask: 1}, counters: 1}
     - {when: {event: [0xb7, 0xbb]}, counters: 0-1}
     - {when: {event: 0x48, umask: 1}, counters: 2}
     - {when: {event: 0xa3, umask: [0x08, 0x0c]}, counters: 2}

@@ -9,6 +9,7 @@ counters:
   general: 8
 
 define:
+  PAPI_BR_INS: {note: errata SRF6 and SRF7}
   PAPI_BR_CN: {note: erratum SRF7}
   PAPI_FP_OPS: FP_FLOPS_RETIRED.ALL
   PAPI_SP_OPS: FP_FLOPS_RETIRED.FP32

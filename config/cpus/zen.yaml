@@ -45,9 +45,9 @@ define:
   PAPI_L2_ICR: l2_request_g1.cacheable_ic_read
   PAPI_L2_ICH: l2_cache_req_stat.ic_hit_in_l2
   PAPI_L2_ICM: l2_cache_req_stat.ic_fill_miss
-  PAPI_L2_TCA: l2_cache_req_stat.all
-  PAPI_L2_TCH: l2_cache_req_stat.ic_dc_hit_in_l2
-  PAPI_L2_TCM: {formula: l2_cache_req_stat.ic_dc_miss_in_l2, note: without the L2's own prefetches}
+  PAPI_L2_TCA: {formula: l2_cache_req_stat.all, note: &demand without the L2's own prefetches}
+  PAPI_L2_TCH: {formula: l2_cache_req_stat.ic_dc_hit_in_l2, note: *demand}
+  PAPI_L2_TCM: {formula: l2_cache_req_stat.ic_dc_miss_in_l2, note: *demand}
   PAPI_L3_TCA: {formula: "amd_l3/event=0x04,umask=0xff/", note: "counted for each L3, not for each CPU"}
   PAPI_L3_TCM: {formula: "amd_l3/event=0x04,umask=0x01/", note: "counted for each L3, not for each CPU"}
 

@@ -16,9 +16,11 @@ define:
 
   PAPI_FP_INS:
     formula: fp_ops_retired_by_type.scalar_all + fp_ops_retired_by_type.vector_all
+    note: &all macro-operations, shuffles and logical ones among them
+  PAPI_VEC_INS: {formula: fp_ops_retired_by_type.vector_all, note: *all}
+  PAPI_FAD_INS:
+    formula: fp_ops_retired_by_type.scalar_add + fp_ops_retired_by_type.vector_add
     note: &macro macro-operations, of which an instruction can have several
-  PAPI_VEC_INS: {formula: fp_ops_retired_by_type.vector_all, note: *macro}
-  PAPI_FAD_INS: {formula: fp_ops_retired_by_type.scalar_add + fp_ops_retired_by_type.vector_add, note: *macro}
   PAPI_FML_INS: {formula: fp_ops_retired_by_type.scalar_mul + fp_ops_retired_by_type.vector_mul, note: *macro}
   PAPI_FMA_INS: {formula: fp_ops_retired_by_type.scalar_mac + fp_ops_retired_by_type.vector_mac, note: *macro}
   PAPI_FDV_INS: {formula: fp_ops_retired_by_type.scalar_div + fp_ops_retired_by_type.vector_div, note: *macro}

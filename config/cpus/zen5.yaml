@@ -7,6 +7,9 @@ event_list: amdzen5
 base: zen4
 
 define:
+  PAPI_SP_OPS: &unclear {formula: [], note: "the listed masks select no kind of operation, and may count nothing"}
+  PAPI_DP_OPS: *unclear
+
   pipeline_slots: 8 PAPI_TOT_CYC
   memory_read: 64 umc_cas_cmd.rd
   memory_write: 64 umc_cas_cmd.wr

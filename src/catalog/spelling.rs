@@ -68,7 +68,10 @@ impl Spelling<'_> {
             let key = name_key(subsystem);
             !self.view.layer.definitions.contains_key(&key)
                 && !KERNEL_EVENTS.contains_key(&key)
-                && !self.view.all_tables().any(|table| table.has_prefix(&format!("{key}.")))
+                && !self
+                    .view
+                    .all_tables()
+                    .any(|table| table.get(&key).next().is_some() || table.has_prefix(&format!("{key}.")))
         };
         word.contains("::")
             || as_tracepoint(word).is_some_and(in_tracefs)

@@ -71,9 +71,11 @@ fn field(pmu: &Pmu, key: &str) -> Option<Field> {
 pub fn set(pmu: &Pmu, term: &Term, event: &mut Event) -> Result<(), Unavailable> {
     let Term { key, value } = term;
     if key == "ldlat" {
-        return Err(Reason::NotImplemented.because("load latency events can be sampled, but count nothing"));
+        return Err(only_sampled());
     }
-    let field = field(pmu, key).ok_or_else(|| {
+    // Intel's uncore has another name for the counter mask.
+    let field = field(pmu, key).or_else(|| field(pmu, "thresh").filter(|_| key == "cmask"));
+    let field = field.ok_or_else(|| {
         let known: Vec<_> = pmu.formats().keys().map(String::as_str).chain(["config"]).collect();
         Reason::BadEvent.because(format!("{} has no term `{key}`; it has {}", pmu.name, known.join(", ")))
     })?;
@@ -87,6 +89,10 @@ pub fn set(pmu: &Pmu, term: &Term, event: &mut Event) -> Result<(), Unavailable>
         pmu.name
     );
     Err(Reason::BadEvent.because(detail))
+}
+
+pub fn only_sampled() -> Unavailable {
+    Reason::NotImplemented.because("load latency events can be sampled, but count nothing")
 }
 
 fn no_alias(pmu: &Pmu, key: &str) -> Unavailable {

@@ -6,9 +6,12 @@ use super::kernel::{HARDWARE, HW_CACHE, KERNEL_EVENTS, RAW};
 use super::libpfm::{Encoded, LIBPFM};
 use super::name::{Term, as_tracepoint, parse_encoding, readings};
 use super::native::Native;
-use super::terms::{Scaled, encode, encode_alias, set};
+use super::terms::{Scaled, encode, encode_alias, only_sampled, set};
 use super::{Reason, Unavailable};
 use crate::host::name_key;
+
+/// Intel's event and unit mask, when `config1` holds a threshold.
+const LOAD_LATENCY: u64 = 0x01cd;
 
 type Found = Result<Vec<Scaled>, Unavailable>;
 
@@ -99,17 +102,19 @@ impl Native<'_> {
     fn ask_libpfm(&self, prefix: Option<&str>, name: &str) -> Option<Found> {
         let (library, is_live) = (LIBPFM.as_ref()?, self.host.root.path() == Path::new("/"));
         let is_unnamed = self.view.libpfm.is_empty();
-        let pmus = library
-            .pmus
-            .iter()
-            .filter(|pmu| prefix.is_none_or(|prefix| prefix.eq_ignore_ascii_case(&pmu.name)));
+        let pmus = library.pmus.iter().filter(|pmu| {
+            prefix.is_none_or(|prefix| {
+                prefix.eq_ignore_ascii_case(&pmu.name) || self.view.is_uarch(prefix) && pmu.is_core
+            })
+        });
         let mut encodings = pmus.filter_map(|pmu| {
             let is_own = pmu.is_core && self.view.is_called(&pmu.name);
             let applies =
                 is_own || pmu.name == "perf" || is_live && pmu.is_present && (is_unnamed || !pmu.is_core);
             applies.then(|| self.adopt(library.encode(&pmu.name, name)?, is_own))?
         });
-        encodings.next().map(|found| found.map(|event| vec![event]))
+        let found = encodings.next()?;
+        Some(refuse_levels(name).and(found).map(|event| vec![event]))
     }
 
     /// Nothing if libpfm4's event belongs to another kind of core.
@@ -118,6 +123,7 @@ impl Native<'_> {
         let on_core = || core.clone().map(|pmu| Scaled::plain(&pmu.name, pmu.type_id, 0));
         let scaled = match type_id {
             HARDWARE | HW_CACHE => return Some(self.generic(type_id, config[0])),
+            _ if is_own && config[0] & 0xffff == LOAD_LATENCY && config[1] != 0 => Err(only_sampled()),
             _ if is_own || type_id == RAW && self.host.kinds.len() == 1 => on_core(),
             _ => {
                 let pmu = self.host.pmus.iter().find(|pmu| pmu.type_id == type_id && self.can_use(pmu))?;
@@ -129,5 +135,16 @@ impl Native<'_> {
             self.replace_pseudo_code(&mut scaled);
             scaled
         }))
+    }
+}
+
+/// Levels that make a domain are gone from `name` by now. libpfm4 would accept the rest, to no effect here.
+fn refuse_levels(name: &str) -> Result<(), Unavailable> {
+    let mut keys = name.split(':').skip(1).filter_map(|part| part.split('=').next());
+    match keys.find(|key| ["u", "k", "h", "g", "mg", "mh"].contains(&key.to_ascii_lowercase().as_str())) {
+        Some(key) => Err(Reason::BadEvent.because(format!(
+            "`:{key}` cannot be counted so; the levels are :u, :k, :uk and :h, each by itself"
+        ))),
+        None => Ok(()),
     }
 }

@@ -78,9 +78,11 @@ impl View {
                 });
             }
         }
-        // One only: a base's table has events that its successor dropped.
+        // One only: a base's table has events that its successor dropped, or whose numbers it reused.
+        let has_newer_list = files.iter().any(|file| matches!(file.event_list, Some(EventList::Loaded(_))))
+            && !described_by.iter().any(|file| file.builtin && file.uarch.is_some());
         let table = files.iter().find_map(|file| match &file.event_list {
-            Some(EventList::Builtin(name)) => Some(name),
+            Some(EventList::Builtin(name)) if !(file.builtin && has_newer_list) => Some(name),
             _ => None,
         });
         let builtin_table = table.map(|name| {
@@ -128,12 +130,18 @@ impl View {
         self.builtin_keys.contains(key)
     }
 
+    pub fn is_uarch(&self, name: &str) -> bool {
+        self.uarch.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(name))
+    }
+
     /// Whether `name` is this CPU's `uarch`, or one of libpfm4's names for it.
     pub fn is_called(&self, name: &str) -> bool {
         // libpfm4's table of what every Intel core has.
         let is_architectural =
             name.eq_ignore_ascii_case("ix86arch") && self.files.iter().any(|file| file.name == "intel");
-        is_architectural || self.uarch.iter().chain(&self.libpfm).any(|own| own.eq_ignore_ascii_case(name))
+        is_architectural
+            || self.is_uarch(name)
+            || self.libpfm.iter().any(|own| own.eq_ignore_ascii_case(name))
     }
 
     /// The names and encodings under `key` in the first table that has any.
@@ -207,9 +215,9 @@ fn add_with_bases(
         }
         chain.push(base.clone());
     }
-    // A base that two files share goes beneath both.
-    files.retain(|earlier| !chain[1..].iter().any(|base| Arc::ptr_eq(earlier, base)));
     if !files.iter().any(|earlier| Arc::ptr_eq(earlier, file)) {
+        // A base that two files share goes beneath both.
+        files.retain(|earlier| !chain.iter().any(|base| Arc::ptr_eq(earlier, base)));
         files.extend(chain);
     }
     Ok(())

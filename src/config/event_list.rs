@@ -143,7 +143,9 @@ fn encoding(name: &str, entry: &Entry) -> Result<Option<String>, String> {
         _ if entry.contains_key("ConfigCode") => vec![("config", number("ConfigCode")?)],
         _ if entry.contains_key("EventidCode") => vec![("eventid", number("EventidCode")?)],
         _ if pmu.is_none() && !entry.contains_key("EventCode") && !entry.contains_key("UMask") => {
-            return Err("it has no EventCode".into());
+            // The oldest lists name the fixed counters' events without a number.
+            let is_fixed = text(entry, "Counter").is_some_and(|counter| counter.starts_with("Fixed"));
+            return if is_fixed { Ok(None) } else { Err("it has no EventCode".into()) };
         }
         _ => vec![("event", number("EventCode")? | number("ExtSel")? << 8)],
     };
@@ -158,7 +160,8 @@ fn encoding(name: &str, entry: &Entry) -> Result<Option<String>, String> {
         0x1a6 | 0x1a7 => optional.push(("offcore_rsp", number("MSRValue")?)),
         0x3f6 => optional.push(("ldlat", number("MSRValue")?)),
         0x3f7 => optional.push(("frontend", number("MSRValue")?)),
-        _ => return Ok(None),
+        // No PMU has this term, so whoever asks for the event learns why it is absent.
+        _ => optional.push(("unknown_msr", number("MSRIndex")?)),
     }
     let mut filter = text(entry, "Filter");
     // Both lists give the CHA's second filter register by itself, and it is the upper half of config1.

@@ -80,6 +80,7 @@ fn a_file_from_windows_or_a_spreadsheet_gives_the_same() {
         format!("\u{feff}{}", FILE.replace('\n', "\r\n")),
         FILE.replace('\n', ",,,\n"),
         FILE.replace("EVENT,", "\tEvent , "),
+        FILE.replace("CPU,", "CPU "),
     ] {
         assert_eq!(import(&machine, &variant).success(), expected);
     }
@@ -110,4 +111,28 @@ fn what_cannot_be_converted_is_named_by_line() {
         metrics.len() == 1 && metrics[0]["name"] == "GOOD" && metrics[0]["available"] == true,
         "{metrics:?}"
     );
+}
+
+#[test]
+fn an_operand_keeps_its_meaning_when_its_name_is_defined_again() {
+    let text = "CPU,spr\nEVENT,A,NOT_DERIVED,PAPI_TOT_INS\nEVENT,B,NOT_DERIVED,A\nEVENT,A,NOT_DERIVED,PAPI_TOT_CYC\n\
+                EVENT,A,DERIVED_ADD,A,B\nEVENT,C,NOT_DERIVED,perf::PAGE-FAULTS:u\n";
+    let machine = Machine::sapphire_rapids();
+    let yaml = import(&machine, text).success();
+    assert_eq!(machine.terms(&yaml, "C"), "software:1:0x2 (user)");
+    let kernel = Kernel::counting(|event, _| if event.config[0] == 0xc0 { 5000.0 } else { 2000.0 });
+    let scrape = Rig::start(machine, &yaml, kernel).after(1.0);
+    assert_eq!([scrape.value("papi_b_total cpu=0"), scrape.value("papi_a_total cpu=0")], [5000.0, 7000.0]);
+    assert!(!scrape.text.contains("papi_a_of_line"));
+}
+
+#[test]
+fn what_would_change_its_meaning_is_not_converted() {
+    let text = "CPU,spr\nEVENT,A,NOT_DERIVED,PAPI_L1_DCM\nPRESET,PAPI_L1_DCM,NOT_DERIVED,PAPI_TOT_INS\n\
+                EVENT,B,NOT_DERIVED,rapl:::PACKAGE_ENERGY:PACKAGE0\nPRESET,PAPI_L2_DCM,DERIVED_ADD,PAPI_L2_DCM,PAPI_L2_ICM\n\
+                EVENT,C,NOT_DERIVED,PAPI_TOT_INS\nEVENT,C,DERIVED_INFIX,N0%2,PAPI_TOT_INS\n";
+    let output = import(&Machine::sapphire_rapids(), text);
+    let failed = (1..=7).filter(|line| output.stdout.contains(&format!("# Line {line} is not converted")));
+    assert_eq!(failed.collect::<Vec<_>>(), [2, 4, 5, 7], "{}", output.stdout);
+    assert!(!output.stdout.contains("\"C\""), "{}", output.stdout);
 }

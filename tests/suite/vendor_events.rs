@@ -95,6 +95,45 @@ fn with_list(list: &str) -> Machine {
 const INCLUDE: &str = "include: site/new.yaml";
 
 #[test]
+fn a_newer_cpus_list_hides_that_of_its_base() {
+    let machine = with_list("new.json\nbase: sierra_forest");
+    machine.write(
+        "site/new.json",
+        r#"[{"EventName": "FP_FLOPS_RETIRED.FP32", "EventCode": "0x77", "UMask": "0x1"},
+            {"EventName": "NEW.OMR", "EventCode": "0x2a", "MSRIndex": "0x3e0", "MSRValue": "0x1"},
+            {"EventName": "OLD.FIXED", "Counter": "Fixed counter 1"},
+            {"EventName": "UNC_NEW", "Unit": "CHA", "EventCode": "0x35"}]"#,
+    );
+    for (name, expected) in [
+        ("PAPI_SP_OPS", "cpu:4:0x177"),
+        ("PAPI_DP_OPS", "not_defined"),
+        ("UOPS_RETIRED.ALL", "not_defined"),
+        ("NEW.OMR", "bad_event"),
+        ("UNC_NEW:c=2", "uncore_cha_0:50:0x2000035"),
+    ] {
+        assert_eq!(machine.terms(INCLUDE, name), expected, "{name}");
+    }
+}
+
+#[test]
+fn a_file_that_builds_on_the_machines_own_cpu_changes_nothing_else() {
+    let machine = Machine::sapphire_rapids();
+    machine.write("site/extra.json", r#"[{"EventName": "EXTRA", "EventCode": "0x77"}]"#);
+    machine.write(
+        "site/new.yaml",
+        "match: [{vendor: GenuineIntel}]\nbase: sapphire_rapids\nevent_list: extra.json",
+    );
+    assert_eq!(machine.terms(INCLUDE, "PAPI_BR_MSP"), "cpu:4:0x11c5");
+    assert_eq!(machine.plan(INCLUDE), machine.plan(""));
+}
+
+#[test]
+fn a_mistyped_modifier_is_an_error() {
+    let output = Machine::sapphire_rapids().run("metrics: [\"MEM_LOAD_RETIRED.L3_MISS:uu\"]", &["check"]);
+    assert_eq!(output.status, 2, "{}", output.stdout);
+}
+
+#[test]
 fn a_folder_of_perfs_or_intels_lists_serves_a_newer_cpu() {
     let machine = with_list("lists/new");
     machine.write(
@@ -159,6 +198,9 @@ fn names_that_only_libpfm4_knows_resolve_through_it() {
             ("RETIRED_INSTRUCTIONS", "cpu:4:0xc0"),
             ("LS_DISPATCH:LD_DISPATCH:STORE_DISPATCH:c=2:u", "cpu:4:0x2000329 (user)"),
             ("PERF_COUNT_SW_CONTEXT_SWITCHES", "software:1:0x3"),
+            ("zen4::RETIRED_INSTRUCTIONS", "cpu:4:0xc0"),
+            ("RETIRED_INSTRUCTIONS:u=1:k=0:h=1", "bad_event"),
+            ("RETIRED_INSTRUCTIONS:g=1", "bad_event"),
             ("spr::INST_RETIRED:ANY_P", "not_defined"),
         ],
     );
@@ -168,6 +210,8 @@ fn names_that_only_libpfm4_knows_resolve_through_it() {
         &[
             ("skx::OFFCORE_RESPONSE_0:SNP_ANY", "cpu:4:0x1b7/0x3f800185b7"),
             ("RETIRED_INSTRUCTIONS", "not_defined"),
+            ("skx::INST_RETIRED:mh=0:mg=1", "bad_event"),
+            ("MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=3", "not_implemented"),
         ],
     );
     assert_eq!(skylake.run("metrics: [RETIRED_INSTRUCTIONZ]", &["check"]).status, 2);

@@ -2,14 +2,15 @@
 
 mod parse;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 use parse::Entry;
 use serde_json::Value;
 
-use super::kernel::KERNEL_EVENTS;
+use super::kernel::{KERNEL_EVENTS, KernelClass};
 use super::libpfm::LIBPFM;
 use super::name::{readings, split_domain};
 use super::view::View;
@@ -37,10 +38,14 @@ pub struct Problem {
 struct Section<'a> {
     view: Option<View>,
     definitions: IndexMap<String, Converted<'a>>,
+    /// The keys of all names in their formulas.
+    used: HashSet<String>,
 }
 
 struct Converted<'a> {
     entry: Entry<'a>,
+    /// Not the entry's, if a later line took that.
+    name: String,
     formula: String,
     shape: Shape,
 }
@@ -106,19 +111,58 @@ impl Imported {
             let view = || View::new(&Config::default(), &[file?]).ok();
             let section =
                 sections.entry(cpu.clone()).or_insert_with(|| Section { view: view(), ..Section::default() });
-            match section.convert(entry, &cpu, &mut |remark| self.remarks.extend([problem(remark)])) {
-                Ok(converted) => {
-                    if let Some(Converted { entry: earlier, .. }) =
-                        section.definitions.insert(name_key(entry.name), converted)
-                    {
-                        self.remarks.insert(Problem {
-                            line: earlier.line,
-                            message: format!("line {} replaces this one, as in PAPI", entry.line),
-                        });
-                    }
-                }
+            let mut converted =
+                section.convert(entry, &cpu, &mut |remark| self.remarks.extend([problem(remark)]));
+            if let Ok(converted) = &converted {
+                section.used.extend(converted.names().map(|(key, _)| key));
+            }
+            self.make_way(entry, section, converted.as_mut().ok());
+            match converted {
+                Ok(converted) => drop(section.definitions.insert(name_key(entry.name), converted)),
                 Err(why) => drop(self.failures.insert(problem(format!("{}: {why}", entry.name)))),
             }
+        }
+    }
+
+    /// An operand keeps the meaning that it had on its own line, whatever `entry` now calls by that name.
+    fn make_way<'a>(&mut self, entry: &Entry, section: &mut Section<'a>, new: Option<&mut Converted<'a>>) {
+        let (key, line) = (name_key(entry.name), entry.line);
+        let is_used = section.used.remove(&key);
+        if let Some(mut earlier) = section.definitions.shift_remove(&key) {
+            let message = format!("line {line} replaces this one, as in PAPI");
+            self.remarks.insert(Problem { line: earlier.entry.line, message });
+            if is_used {
+                earlier.name = format!("{}_of_line_{}", earlier.name, earlier.entry.line);
+                section.definitions.values_mut().chain(new).for_each(|user| user.rename(&key, &earlier.name));
+                section.definitions.insert(name_key(&earlier.name), earlier);
+            }
+        } else if is_used && new.is_some() {
+            section.definitions.retain(|_, user| {
+                let is_captured = user.names().any(|(name, _)| name == key);
+                self.failures.extend(is_captured.then(|| Problem {
+                    line: user.entry.line,
+                    message: format!("line {line} gives {} a new meaning; move one of the two", entry.name),
+                }));
+                !is_captured
+            });
+        }
+    }
+}
+
+impl Converted<'_> {
+    /// The key of each name in the formula and its place, from the last to the first.
+    fn names(&self) -> impl Iterator<Item = (String, Range<usize>)> + use<> {
+        let formula = Formula::parse(&self.formula).ok();
+        let names = formula.iter().flat_map(Formula::names).map(|(name, span)| {
+            let bare = split_domain(name).0;
+            (name_key(&bare), span.start..span.start + bare.len())
+        });
+        names.collect::<Vec<_>>().into_iter().rev()
+    }
+
+    fn rename(&mut self, key: &str, name: &str) {
+        for (_, span) in self.names().filter(|(own, _)| own == key) {
+            self.formula.replace_range(span, name);
         }
     }
 }
@@ -157,7 +201,7 @@ impl<'a> Section<'a> {
         for (name, span) in names.into_iter().rev() {
             text.replace_range(span, &self.spell(operand(name)?, entry.name, cpu, remark)?);
         }
-        Ok(Converted { entry: entry.clone(), formula: text, shape })
+        Ok(Converted { entry: entry.clone(), name: entry.name.to_owned(), formula: text, shape })
     }
 
     /// An operand as a formula of this section must write it.
@@ -170,14 +214,22 @@ impl<'a> Section<'a> {
     ) -> Result<String, String> {
         let bare = operand
             .strip_prefix("perf::")
-            .filter(|name| KERNEL_EVENTS.contains_key(&name_key(name)))
+            .filter(|name| KERNEL_EVENTS.contains_key(&name_key(&split_domain(name).0)))
             .unwrap_or(operand);
         let key = name_key(&split_domain(bare).0);
         let is_own = key == name_key(within);
-        if KERNEL_EVENTS.contains_key(&key)
-            || !is_own && (self.definitions.contains_key(&key) || key.starts_with("papi_"))
-        {
+        let is_earlier = self.definitions.contains_key(&key);
+        if is_own && !is_earlier && key.starts_with("papi_") {
+            return Err("a preset cannot build on its own built-in definition; name its events".into());
+        }
+        if KERNEL_EVENTS.get(&key).is_some_and(|event| matches!(event.class, KernelClass::Clock)) {
+            remark(format!("{operand} is in seconds here, and in nanoseconds in PAPI"));
+        }
+        if is_earlier || KERNEL_EVENTS.contains_key(&key) || key.starts_with("papi_") {
             return Ok(bare.replace('-', "_"));
+        }
+        if operand.contains(":::") {
+            return Err(format!("{operand} belongs to a PAPI component, not to the CPU"));
         }
         if !operand.chars().all(|c| c.is_ascii_alphanumeric() || "_.:=".contains(c)) {
             return Err(format!("`{operand}` cannot stand in a formula"));
@@ -211,7 +263,8 @@ fn write(sections: &Sections) -> (String, HashMap<usize, Vec<usize>>) {
     let quoted = |text: &str| Value::from(text).to_string();
     let mut lines: Vec<(String, Vec<usize>)> = Vec::new();
     let mut names: IndexMap<String, (&str, IndexSet<usize>)> = IndexMap::new();
-    for (key, Converted { entry, .. }) in sections.values().flat_map(|section| &section.definitions) {
+    let definitions = sections.values().flat_map(|section| &section.definitions);
+    for (key, Converted { entry, .. }) in definitions.filter(|(_, own)| own.name == own.entry.name) {
         names.entry(key.clone()).or_insert((entry.name, IndexSet::new())).1.insert(entry.line);
     }
     lines.extend((!names.is_empty()).then(|| ("metrics:".into(), vec![])));
@@ -223,7 +276,7 @@ fn write(sections: &Sections) -> (String, HashMap<usize, Vec<usize>>) {
         let indent = if cpu.is_empty() { "  " } else { "    " };
         lines.extend(heading.take_if(|_| !cpu.is_empty()).map(|heading| (heading.into(), vec![])));
         lines.push((if cpu.is_empty() { "define:".into() } else { format!("  {cpu}:") }, vec![]));
-        for Converted { entry, formula, shape } in section.definitions.values() {
+        for Converted { entry, name, formula, shape } in section.definitions.values() {
             // PAPI's differences are counts, and a preset is a counter unless it says otherwise.
             let metric_type = match shape {
                 Shape::Sum { positive: true } => None,
@@ -236,7 +289,7 @@ fn write(sections: &Sections) -> (String, HashMap<usize, Vec<usize>>) {
                 ("help", entry.help.as_deref()),
                 ("note", entry.note.as_deref()),
             ];
-            lines.push((format!("{indent}{}:", quoted(entry.name)), vec![entry.line]));
+            lines.push((format!("{indent}{}:", quoted(name)), vec![entry.line]));
             lines.extend(keys.into_iter().filter_map(|(key, value)| {
                 Some((format!("{indent}  {key}: {}", quoted(value?)), vec![entry.line]))
             }));

@@ -22,9 +22,15 @@ pub fn entries(text: &str) -> impl Iterator<Item = Result<Entry<'_>, Problem>> {
     let (mut cpus, mut has_entries) = (Vec::new(), false);
     (1..).zip(text.lines()).filter_map(move |(line, text)| {
         // Like PAPI's strtok, this skips empty fields, which a spreadsheet adds.
-        let fields: Vec<_> = text.split(',').map(str::trim).filter(|field| !field.is_empty()).collect();
+        let mut fields: Vec<_> = text.split(',').map(str::trim).filter(|field| !field.is_empty()).collect();
+        // People also write `CPU spr`; passing over that would give its section to other CPUs.
+        if let Some((word, name)) = fields.first()?.split_once([' ', '\t', ';'])
+            && word.eq_ignore_ascii_case("CPU")
+        {
+            fields = vec![word, name];
+        }
         let problem = |message: String| Problem { line, message };
-        match (fields.first()?.to_ascii_uppercase().as_str(), &fields[1..]) {
+        match (fields[0].to_ascii_uppercase().as_str(), &fields[1..]) {
             (comment, _) if comment.starts_with('#') => None,
             ("CPU", rest) => {
                 if std::mem::take(&mut has_entries) {
