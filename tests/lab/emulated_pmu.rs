@@ -65,10 +65,10 @@ fn groups_fit_around_counters_that_another_program_pins() {
     let (config, _) = crowded_config();
     let script = "guest pin 2 & sleep 1; show plan papi-exporter check -c config.yaml --format json\n\
                   serve; sleep 1; scrape fitted\n\
-                  guest pin 3 & sleep 1; for n in 1 2 3 4; do sleep 1; scrape $n; done";
+                  guest pin 3 & sleep 1; for n in 1 2 3 4 5 6; do sleep 1; scrape $n; done";
     let run = vm::run("--smp 1", &config, script);
     assert!(run.json("plan")["notes"].to_string().contains("has 4 general and 1 fixed counters free"));
-    let (fitted, last) = (run.scrape("fitted"), run.scrape("4"));
+    let (fitted, last) = (run.scrape("fitted"), run.scrape("6"));
     assert_eq!(
         (fitted.sum("papi_metric_available"), fitted.value("papi_exporter_group_splits_total")),
         (9.0, 0.0)
