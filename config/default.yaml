@@ -14,3 +14,4 @@ sets:
     - memory
     - package_energy
     - dram_energy
+    - gpu

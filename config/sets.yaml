@@ -12,3 +12,29 @@ sets:
   tlb: [PAPI_TLB_DM, PAPI_TLB_IM, dtlb_mpki, itlb_mpki]
   memory: [memory_read, memory_write, memory_traffic]
   energy: [package_energy, dram_energy, package_power, dram_power]
+  gpu:
+    - gpu_utilization
+    - gpu_memory_used
+    - gpu_memory_total
+    - gpu_energy
+    - gpu_power
+    - gpu_power_limit
+    - gpu_temperature
+    - gpu_clock
+    - gpu_memory_clock
+    - gpu_power_throttled
+    - gpu_thermal_throttled
+    - gpu_ecc_corrected_errors
+    - gpu_ecc_uncorrected_errors
+    - gpu_xid_errors
+    - gpu_pcie_receive
+    - gpu_pcie_transmit
+    - gpu_link_receive
+    - gpu_link_transmit
+    - gpu_sm_activity
+    - gpu_sm_occupancy
+    - gpu_tensor_activity
+    - gpu_fp64_activity
+    - gpu_fp32_activity
+    - gpu_fp16_activity
+    - gpu_dram_bandwidth

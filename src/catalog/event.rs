@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::config::Domain;
+use crate::host::Quantity;
 
 /// Two names that give equal events are counted once.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,6 +21,8 @@ pub struct Event {
     pub is_whole_core: bool,
     /// The `config` of the event that must lead its group.
     pub leader: Option<u64>,
+    /// Set for what a GPU's driver counts, and not perf.
+    pub gpu: Option<Quantity>,
 }
 
 impl Event {
@@ -41,6 +44,9 @@ pub struct NamedEvent {
 /// In perf's syntax, or close to it for a generic event.
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.gpu.is_some() {
+            return write!(f, "from the GPU's driver");
+        }
         write!(f, "{}/", self.pmu)?;
         if matches!(self.type_id, super::kernel::HARDWARE | super::kernel::HW_CACHE) {
             write!(f, "type={},", self.type_id)?;

@@ -1,16 +1,20 @@
 //! The syntax of event names.
 
 use crate::config::Domain;
-use crate::host::{name_key, parse_number};
+use crate::host::{Quantity, name_key, parse_number};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum EventName {
     /// `pmu/term=value,alias/`
-    Pmu { pmu: String, terms: Vec<Term> },
+    Pmu {
+        pmu: String,
+        terms: Vec<Term>,
+    },
     /// `r01c2`
     Raw(u64),
     /// The kernel's or a vendor's name, or a tracepoint.
     Word(String),
+    Gpu(Quantity),
 }
 
 /// `umask=0x11`, or a bare name: a flag or an alias.

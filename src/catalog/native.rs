@@ -6,7 +6,7 @@ use super::kernel::{
 use super::name::{EventName, Term};
 use super::terms::{Scaled, encode, encode_alias};
 use super::view::View;
-use super::{Event, Reason, Unavailable, arm};
+use super::{Event, Reason, Unavailable, arm, gpu};
 use crate::config::{Domain, Rule, closest};
 use crate::host::{Architecture, Host, Pmu, Role, TracefsError};
 
@@ -31,6 +31,7 @@ impl Native<'_> {
                 vec![Scaled::plain(&pmu.name, pmu.type_id, *code)]
             }
             EventName::Word(word) => self.named(word, is_builtin)?,
+            EventName::Gpu(quantity) => vec![gpu::event(&self.host.gpus, *quantity)?],
         };
         for Scaled { event, .. } in &mut events {
             event.domain = domain;

@@ -245,7 +245,7 @@ impl Leaves<'_> {
         for scaled in boxes {
             let cpu = match self.native.host.pmu(&scaled.event.pmu).map(|pmu| &pmu.role) {
                 Some(Role::Uncore { readers, .. }) => readers.iter().next(),
-                _ => Some(self.cpu.id),
+                _ => scaled.event.gpu.is_none().then_some(self.cpu.id),
             };
             cpu.map_or(Ok(()), |cpu| (events.probe)(&scaled.event, cpu))?;
             is_level = scaled.event.is_level;

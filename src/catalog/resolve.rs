@@ -10,10 +10,10 @@ use super::name::{split_domain, with_domain};
 use super::native::Native;
 use super::reduce::{Events, Reducer};
 use super::view::Meaning;
-use super::{Catalog, Event, Family, NamedEvent, Unavailable, entry};
+use super::{Catalog, Event, Family, NamedEvent, Reason, Unavailable, entry};
 use crate::config::{Choice, Diagnostic, MetricType, Text};
 use crate::formula::Program;
-use crate::host::{Cpu, Host, IdList, Level, name_key};
+use crate::host::{Cpu, Host, IdList, Level, Quantity, name_key};
 
 /// Tries to open an event on a CPU. Offline, it accepts them all.
 pub type Probe<'a> = dyn FnMut(&Event, u32) -> Result<(), Unavailable> + 'a;
@@ -95,6 +95,11 @@ impl<'a> Resolver<'a> {
                 if others.is_empty() { Vec::new() } else { self.select(self.catalog.expand(&others)) };
             let asked: HashSet<_> = asked.into_iter().map(|metric| metric.name).collect();
             metrics.iter_mut().for_each(|metric| metric.is_by_default = !asked.contains(&metric.name));
+            // Most machines have no GPU, and need not hear of it.
+            let lacks_gpu = |why: &Unavailable| why.reason == Reason::NoGpu;
+            metrics.retain(|metric| {
+                !(metric.is_by_default && metric.programs[0].as_ref().is_err_and(lacks_gpu))
+            });
         }
         check_collisions(&metrics)?;
         Ok(metrics)
@@ -157,13 +162,16 @@ impl<'a> Resolver<'a> {
         let usual = with_domain(usual.unwrap_or(bare), domain.unwrap_or_default());
         let formula =
             definition.and_then(|definition| definition.alternatives.first()).filter(|first| !first.is_event);
+        let quantity = Quantity::named(&key).filter(|_| definition.is_none_or(|own| !own.has_formula));
         let help = (definition.and_then(|definition| definition.help.clone()))
             .or_else(|| {
                 formula.map(|first| first.formula.text().split_whitespace().collect::<Vec<_>>().join(" "))
             })
             .or_else(|| KERNEL_EVENTS.get(&key).map(|event| event.help.clone()))
+            .or_else(|| Some(quantity?.help().to_owned()))
             .unwrap_or_else(|| format!("The value of {usual}"));
         let unit = definition.and_then(|definition| definition.unit.clone()).or(event_unit);
+        let unit = unit.or_else(|| Some(quantity?.unit()?.to_owned()));
         Metric {
             family: Family::new(&usual, unit, metric_type),
             name: usual,

@@ -7,7 +7,7 @@ use super::libpfm::LIBPFM;
 use super::name::{EventName, as_tracepoint, is_word, parse_encoding};
 use super::view::{Meaning, View};
 use crate::config::{Alternative, CpuFile, Diagnostic, closest};
-use crate::host::{Attribute, Host, name_key};
+use crate::host::{Attribute, Host, Quantity, gpu_attributes, name_key};
 
 const EVENT_HELP: &str = "write an event as cpu/event=0x3c,umask=0x01/ or msr/tsc/";
 
@@ -121,6 +121,9 @@ impl Spelling<'_> {
             None if self.view.layer.sets.contains_key(&name_key(word)) => {
                 (format!("`{word}` is a set, not one metric"), "list it under `metrics:` by itself".into())
             }
+            None if gpu_attributes().any(|known| known == name_key(word)) => {
+                (format!("`{word}` is text, not a number"), "copy it onto series with `labels.gpu`".into())
+            }
             None if word.contains([' ', '*', '+', '(']) => {
                 (format!("unknown name `{word}`"), FORMULA_HELP.into())
             }
@@ -138,7 +141,10 @@ impl Spelling<'_> {
         let start = text[..span.start].trim_end_matches(|c| !outside(c)).len();
         let end = text[span.end..].find(outside).map_or(text.len(), |length| span.end + length);
         let whole = &text[start..end];
-        let is_known = self.view.layer.definitions.contains_key(&name_key(whole)) || self.is_event(whole);
+        let key = name_key(whole);
+        let is_known = self.view.layer.definitions.contains_key(&key)
+            || Quantity::named(&key).is_some()
+            || self.is_event(whole);
         ((start..end) != span && is_known).then_some(start..end)
     }
 
@@ -149,6 +155,7 @@ impl Spelling<'_> {
             .chain(layer.sets.keys().map(String::as_str))
             .chain(KERNEL_EVENTS.values().map(|event| event.name.as_str()))
             .chain(attributes.iter().map(String::as_str).chain(["seconds"]))
+            .chain(Quantity::all().map(|quantity| -> &str { quantity.name() }))
             .chain(self.view.all_tables().flat_map(|table| table.iter().map(|(name, _)| name)));
         let similar =
             || closest(word, known.filter(|name| name_key(name) != name_key(word))).map(str::to_owned);

@@ -23,6 +23,7 @@ impl Scaled {
             is_level: false,
             is_whole_core: false,
             leader: None,
+            gpu: None,
         };
         Self { event, scale: 1.0, unit: None }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::name::EventName;
 use super::view::{Meaning, View};
 use super::walk::{Attempt, settle};
 use crate::config::{Alternative, Definition, Diagnostic, MetricType};
@@ -43,6 +44,7 @@ pub fn shape(view: &View, alternative: &Alternative, shapes: &Shapes) -> Result<
             Ok((Meaning::Definition(key), _)) => shapes[&key],
             Ok((Meaning::Seconds, _)) => Shape::Other,
             Ok((Meaning::Attribute(_), _)) => Shape::Constant { positive: true },
+            Ok((Meaning::Event(EventName::Gpu(quantity)), _)) if quantity.is_level() => Shape::Other,
             Ok((Meaning::Event(_), _)) | Err(_) => Shape::COUNT,
         }),
         Node::Apply(Operator::Divide, _, Shape::Number(0.0)) => {

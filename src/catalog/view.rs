@@ -10,7 +10,7 @@ use crate::config::{
     Alternative, Config, Counters, CpuFile, Diagnostic, Domain, EventList, EventTable, Layer, advise,
 };
 use crate::formula::Formula;
-use crate::host::{Attribute, name_key};
+use crate::host::{Attribute, Quantity, name_key};
 
 pub struct View {
     /// Absent where no file describes the model.
@@ -121,7 +121,10 @@ impl View {
         let meaning = match Attribute::named(&name) {
             None if key == "seconds" && !within.is_event => Meaning::Seconds,
             Some(attribute) if !within.is_event => Meaning::Attribute(attribute),
-            _ => Meaning::Event(EventName::parse(&name)?),
+            _ => Meaning::Event(
+                Quantity::named(&key)
+                    .map_or_else(|| EventName::parse(&name), |gpu| Ok(EventName::Gpu(gpu)))?,
+            ),
         };
         Ok((meaning, domain))
     }
@@ -156,7 +159,10 @@ impl View {
     pub fn event_name<'a>(&'a self, typed: &'a str) -> &'a str {
         let key = name_key(typed);
         let kernels = KERNEL_EVENTS.get(&key).map(|event| event.name.as_str());
-        kernels.or_else(|| Some(self.event(&key).next()?.0)).unwrap_or(typed)
+        kernels
+            .or_else(|| Some(Quantity::named(&key)?.name()))
+            .or_else(|| Some(self.event(&key).next()?.0))
+            .unwrap_or(typed)
     }
 
     /// This CPU's, the most specific first.

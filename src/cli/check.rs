@@ -43,8 +43,11 @@ struct Findings<'a> {
 }
 
 pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<(), Error> {
-    let (config, host) = flags.load()?;
+    let (config, mut host) = flags.load()?;
     let catalog = Catalog::new(config, &host)?;
+    if catalog.uses_gpus() {
+        survey::find_gpus(&mut host, own.survey.offline);
+    }
     let mut trials = Trials::new(own.survey.offline);
     let mut probe = |event: &_, cpu| trials.try_open(event, cpu);
     let mut resolver = Resolver::new(&catalog, &host, &mut probe);
@@ -63,8 +66,8 @@ pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<()
         ));
         metric.series.clear();
     }
-    let is_short = !own.survey.offline && Perf.reserve(plan.slots) < plan.slots;
-    let shortfall = is_short.then(|| shortfall(Some(plan.slots)));
+    let is_short = !own.survey.offline && Perf.reserve(plan.descriptors()) < plan.descriptors();
+    let shortfall = is_short.then(|| shortfall(Some(plan.descriptors())));
 
     let findings =
         Findings { catalog: &catalog, host: &host, plan, capacities, derivations, shortfall, unused };
@@ -118,7 +121,7 @@ impl Findings<'_> {
         for (metric, lines) in
             plan.metrics.iter().zip(&self.derivations).filter(|(metric, _)| !metric.series.is_empty())
         {
-            let (kind, level) = (metric.family.metric_type.name(), metric.level.name());
+            let (kind, level) = (metric.family.metric_type.name(), metric.per);
             let (series, coverage) = (metric.series.len(), percent(metric.coverage));
             writeln!(out, "\n{}: {kind} per {level}, {series} series, coverage {coverage}", metric.family)?;
             for (depth, line) in lines {
@@ -145,7 +148,7 @@ impl Findings<'_> {
             plan.metrics.iter().filter(|metric| !metric.series.is_empty()).count(),
             counted(plan.metrics.len(), "metric"),
             plan.series(),
-            counted(plan.slots, "descriptor"),
+            counted(plan.descriptors(), "descriptor"),
             counted(plan.groups.len(), "group"),
         )
     }
@@ -231,7 +234,7 @@ impl Findings<'_> {
             let absent = metric.absent.iter().map(|(why, series)| json!({"reason": why.reason.label(), "detail": why.detail, "series": series}));
             json!({
                 "name": metric.name, "available": why.is_none(), "reason": why.map_or("", |why| why.reason.label()),
-                "exported_as": metric.family.to_string(), "type": metric.family.metric_type.name(), "per": metric.level.name(),
+                "exported_as": metric.family.to_string(), "type": metric.family.metric_type.name(), "per": metric.per,
                 "series": metric.series.len(), "coverage": why.is_none().then_some(metric.coverage),
                 "absent": absent.collect::<Vec<_>>(),
             })
@@ -243,7 +246,7 @@ impl Findings<'_> {
         });
         json!({
             "metrics": metrics.collect::<Vec<_>>(), "groups": groups.collect::<Vec<_>>(),
-            "descriptors": plan.slots, "series": plan.series(), "notes": self.notes(),
+            "descriptors": plan.descriptors(), "series": plan.series(), "notes": self.notes(),
         })
     }
 }

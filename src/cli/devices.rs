@@ -7,11 +7,12 @@ use serde_json::{Map, Value, json};
 
 use super::survey::{self, Format};
 use super::{Error, output};
-use crate::catalog::Catalog;
-use crate::host::{Attribute, Cache, CacheLevel, Cpu, Host, IdList, Pmu, Role};
+use crate::catalog::{Catalog, Unavailable};
+use crate::host::{Attribute, Cache, CacheLevel, Cpu, Gpu, Host, IdList, Pmu, Role, gpu_attributes};
 
 pub fn run(flags: &super::Flags, own: &survey::Flags, out: &mut impl Write) -> Result<(), Error> {
-    let (config, host) = flags.load()?;
+    let (config, mut host) = flags.load()?;
+    survey::find_gpus(&mut host, own.offline);
     let catalog = Catalog::new(config, &host)?;
     match own.format {
         Format::Text => write_text(out, &catalog, &host)?,
@@ -117,7 +118,36 @@ fn write_text(out: &mut impl Write, catalog: &Catalog, host: &Host) -> io::Resul
         },
     );
     writeln!(out)?;
-    output::table(out, ["PMU", "COUNTS", "ON CPUS", "TERMS"], rows)
+    output::table(out, ["PMU", "COUNTS", "ON CPUS", "TERMS"], rows)?;
+    if host.gpus.units.is_empty() { Ok(()) } else { write_gpus(out, &host.gpus.units) }
+}
+
+fn write_gpus(out: &mut impl Write, gpus: &[Gpu]) -> io::Result<()> {
+    const COLUMNS: [&str; 5] = ["numa", "socket", "pci_address", "device_name", "uuid"];
+    let short = |gpu: &Gpu| {
+        format!("{}{}", gpu.id.index, gpu.id.instance.map(|id| format!("/{id}")).unwrap_or_default())
+    };
+    let rows = gpus.iter().map(|gpu| {
+        let [numa, socket, address, name, uuid] =
+            COLUMNS.map(|name| gpu.attributes.get(name).map_or("-".to_owned(), ToString::to_string));
+        [short(gpu), numa, socket, address, name, uuid]
+    });
+    writeln!(out)?;
+    output::table(out, ["GPU", "NUMA", "SOCKET", "PCI_ADDRESS", "DEVICE_NAME", "UUID"], rows)?;
+
+    let rows = gpu_attributes().filter(|name| !COLUMNS.contains(name)).filter_map(|name| {
+        let mut owners: IndexMap<_, Vec<_>> = IndexMap::new();
+        for (gpu, value) in gpus.iter().filter_map(|gpu| Some((gpu, gpu.attributes.get(name)?))) {
+            owners.entry(value).or_default().push(short(gpu));
+        }
+        let values = owners.iter().map(|(value, owners)| match owners.len() == gpus.len() {
+            true => value.to_string(),
+            false => format!("{value} (GPU {})", owners.join(" ")),
+        });
+        (!owners.is_empty()).then(|| [name.to_owned(), values.collect::<Vec<_>>().join("\n")])
+    });
+    writeln!(out)?;
+    output::table(out, ["GPU ATTRIBUTE", "VALUE"], rows)
 }
 
 fn to_json(catalog: &Catalog, host: &Host) -> Value {
@@ -142,8 +172,16 @@ fn to_json(catalog: &Catalog, host: &Host) -> Value {
         let terms: Vec<_> = pmu.formats().keys().collect();
         json!({"pmu": pmu.name, "type": pmu.type_id, "counts": counts, "cpus": cpus.to_string(), "terms": terms, "events": events})
     });
+    let gpus = host.gpus.units.iter().map(|gpu| {
+        json!({
+            "gpu": gpu.id.index, "gpu_instance": gpu.id.instance, "vendor": gpu.id.vendor.name(),
+            "numa": gpu.number("numa"), "socket": gpu.number("socket"), "attributes": gpu.attributes,
+        })
+    });
+    let problems = host.gpus.problems.iter().map(Unavailable::from);
+    let problems = problems.map(|why| json!({"reason": why.reason.label(), "detail": why.detail}));
     json!({
         "cpus": cpus.collect::<Value>(), "caches": caches.collect::<Value>(), "numa_nodes": nodes.collect::<Value>(),
-        "pmus": pmus.collect::<Value>(), "gpus": [],
+        "pmus": pmus.collect::<Value>(), "gpus": gpus.collect::<Value>(), "gpu_problems": problems.collect::<Value>(),
     })
 }

@@ -17,8 +17,9 @@ enum Verdict {
 }
 
 pub fn run(flags: &super::Flags, out: &mut impl Write) -> Result<(), Error> {
-    let (config, host) = flags.load()?;
+    let (config, mut host) = flags.load()?;
     let catalog = Catalog::new(config, &host)?;
+    super::survey::find_gpus(&mut host, false);
     // As if everything opened, so that one fault does not hide the next.
     let mut accept = |_: &_, _| Ok(());
     let mut resolver = Resolver::new(&catalog, &host, &mut accept);
@@ -33,6 +34,7 @@ pub fn run(flags: &super::Flags, out: &mut impl Write) -> Result<(), Error> {
         ("counters", counters),
         ("tracefs", tracefs(&host, &plan)),
         ("descriptors", descriptors(&plan)),
+        ("gpus", gpus(&catalog, &host)),
     ];
     let rows = verdicts.iter().map(|(subject, verdict)| {
         let (status, text) = match verdict {
@@ -117,9 +119,21 @@ fn tracefs(host: &Host, plan: &Plan) -> Verdict {
     }
 }
 
-fn descriptors(plan: &Plan) -> Verdict {
-    if Perf.reserve(plan.slots) < plan.slots {
-        return Verdict::Problem(shortfall(Some(plan.slots)));
+fn gpus(catalog: &Catalog, host: &Host) -> Verdict {
+    match host.gpus.problems.first() {
+        Some(problem) if catalog.uses_gpus() => Verdict::Problem(problem.into()),
+        Some(problem) => Verdict::Remark(problem.into()),
+        None => Verdict::Fine(format!("{} found", output::counted(host.gpus.devices().count(), "GPU"))),
     }
-    Verdict::Fine(format!("the counters need {}, and the limit is {}", plan.slots, descriptor_limit()))
+}
+
+fn descriptors(plan: &Plan) -> Verdict {
+    if Perf.reserve(plan.descriptors()) < plan.descriptors() {
+        return Verdict::Problem(shortfall(Some(plan.descriptors())));
+    }
+    Verdict::Fine(format!(
+        "the counters need {}, and the limit is {}",
+        plan.descriptors(),
+        descriptor_limit()
+    ))
 }

@@ -36,12 +36,18 @@ struct Row<'a> {
 }
 
 pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<(), Error> {
-    let (config, host) = flags.load()?;
+    let (config, mut host) = flags.load()?;
     let mut catalog = Catalog::new(config, &host)?;
+    if !own.native {
+        survey::find_gpus(&mut host, own.survey.offline);
+    }
     let given: Vec<_> = own.names.iter().map(|name| vec![Text::unplaced(name.trim())]).collect();
     let names = match (own.native, given.is_empty()) {
         (true, _) => catalog.native_names(&host),
-        (false, true) => catalog.defined_names(),
+        (false, true) if host.gpus.is_empty() => catalog.defined_names(),
+        (false, true) => {
+            [catalog.defined_names(), catalog.expand(&[vec![Text::unplaced("gpu")]]).concat()].concat()
+        }
         (false, false) => catalog.expand(&given).concat(),
     };
     let is_sought = |name: &Text| {

@@ -3,6 +3,7 @@
 mod check;
 mod devices;
 mod doctor;
+mod gpu_helper;
 mod import;
 mod list;
 mod logging;
@@ -12,16 +13,23 @@ mod serve;
 mod survey;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::catalog::Catalog;
 use crate::config::{self, Config, Diagnostic};
 use crate::host::{Host, NoCpus};
 use crate::scheduler::Scheduler;
-use crate::source::{Perf, SystemClock};
+use crate::source::{GpuSource, Perf, SystemClock, write_cuda_attributes};
+
+/// This program, even after an upgrade has replaced its file.
+const OWN_PROGRAM: &str = "/proc/self/exe";
+/// How long a command waits for the GPUs' drivers, which may have to wake them first.
+const GPU_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Hardware performance counters as Prometheus metrics. Without a command, it serves them.
 #[derive(Parser)]
@@ -62,7 +70,7 @@ enum Command {
     Check(check::Flags),
     /// Show the presets and library metrics on this machine, or the names given
     List(list::Flags),
-    /// Show the CPUs, caches, NUMA nodes and PMUs
+    /// Show the CPUs, caches, NUMA nodes, PMUs and GPUs
     Devices(survey::Flags),
     /// Find out why counters cannot be opened, and how to fix it
     Doctor,
@@ -70,6 +78,10 @@ enum Command {
     Import(import::Flags),
     /// Print the config's JSON Schema, for editors
     Schema,
+    #[command(hide = true)]
+    GpuHelper(gpu_helper::Flags),
+    #[command(hide = true)]
+    CudaHelper,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -87,6 +99,10 @@ enum Error {
 pub fn main() -> ExitCode {
     let Cli { command, flags } = Cli::parse();
     logging::start(&flags.log);
+    // The helper's threads share the standard output, so it must not be locked here.
+    if let Some(Command::GpuHelper(own)) = &command {
+        gpu_helper::run(&flags, own);
+    }
     let out = &mut io::BufWriter::new(io::stdout().lock());
     let outcome = match command {
         None => serve::run(&flags),
@@ -96,6 +112,8 @@ pub fn main() -> ExitCode {
         }
         Some(Command::List(own)) => list::run(&flags, &own, out),
         Some(Command::Devices(own)) => devices::run(&flags, &own, out),
+        Some(Command::GpuHelper(_)) => unreachable!("it does not return"),
+        Some(Command::CudaHelper) => write_cuda_attributes(out).map_err(Error::from),
         Some(Command::Doctor) => doctor::run(&flags, out),
         Some(Command::Import(own)) => import::run(&flags, &own, out),
         Some(Command::Schema) => out.write_all(config::json_schema().as_bytes()).map_err(Error::from),
@@ -117,8 +135,14 @@ impl Flags {
         Ok((Arc::new(config), Host::read(&self.rootfs)?))
     }
 
-    fn start_counting(&self) -> Result<Scheduler, Error> {
+    /// `patience` is how long the GPUs may hold up the start.
+    fn start_counting(&self, patience: Duration) -> Result<Scheduler, Error> {
         let (config, host) = self.load()?;
-        Ok(Scheduler::start(config, host, Box::new(Perf), Box::new(SystemClock::default()))?)
+        let mut gpus = GpuSource::find(Path::new(OWN_PROGRAM), &host, config.settings.window);
+        match gpus.is_empty() || !Catalog::new(config.clone(), &host)?.uses_gpus() {
+            true => gpus = GpuSource::default(),
+            false => gpus.poll(patience),
+        }
+        Ok(Scheduler::start(config, host, Box::new(Perf), Box::new(SystemClock::default()), gpus)?)
     }
 }

@@ -18,9 +18,10 @@ pub struct Flags {
 
 pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<(), Error> {
     let process = ProcessMeter::default();
-    let mut scheduler = flags.start_counting()?;
+    let mut scheduler = flags.start_counting(super::GPU_PATIENCE)?;
     if scheduler.plan().series() > 0 {
         std::thread::sleep(own.duration);
+        scheduler.refresh_gpus();
     }
     let snapshot = scheduler.snapshot();
     out.write_all(render(snapshot.clone(), process.read(), Format::Classic).as_bytes())?;

@@ -17,6 +17,9 @@ use crate::scheduler::TICK;
 /// How long scrapes under way may take to finish at exit.
 const GRACE: Duration = Duration::from_secs(1);
 
+/// GPUs that take longer to answer join a later scrape.
+const GPU_PATIENCE: Duration = Duration::from_secs(1);
+
 /// The addresses to try, in order.
 #[derive(Clone, Debug)]
 pub struct ListenAddress(Vec<SocketAddr>);
@@ -44,8 +47,8 @@ pub fn run(flags: &Flags) -> Result<(), Error> {
 async fn serve(flags: &Flags) -> Result<(), Error> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let process = ProcessMeter::default();
-    let scheduler = flags.start_counting()?;
-    let (series, descriptors) = (scheduler.plan().series(), scheduler.plan().slots);
+    let scheduler = flags.start_counting(GPU_PATIENCE)?;
+    let (series, descriptors) = (scheduler.plan().series(), scheduler.plan().descriptors());
     let exporter = Exporter::new(scheduler, process);
     let addresses = flags.listen_address.0.as_slice();
     let listener = TcpListener::bind(addresses).await.map_err(|error| cannot_listen(addresses, &error))?;

@@ -1,11 +1,15 @@
 //! What `check`, `list` and `devices` share: looking at a machine, with or without opening events.
 
-use clap::{Args, ValueEnum};
+use std::path::Path;
 
+use clap::{Args, ValueEnum};
+use indexmap::IndexMap;
+
+use super::{GPU_PATIENCE, OWN_PROGRAM};
 use crate::catalog::{Catalog, Event, Unavailable};
-use crate::host::Host;
+use crate::host::{Host, IdList};
 use crate::plan::{Capacities, expected_capacities};
-use crate::source::{Perf, Prober, SystemClock};
+use crate::source::{GpuSource, Perf, Prober, SystemClock};
 
 #[derive(Args)]
 #[group(skip)]
@@ -45,13 +49,24 @@ impl Trials {
     }
 }
 
-/// One line for each kind of core.
+/// Adds the GPUs to `host`.
+pub fn find_gpus(host: &mut Host, offline: bool) {
+    host.gpus = if offline {
+        GpuSource::describe_offline(host)
+    } else {
+        let mut source = GpuSource::find(Path::new(OWN_PROGRAM), host, GPU_PATIENCE);
+        source.poll(GPU_PATIENCE);
+        source.describe(host)
+    };
+}
+
+/// One line for each kind of core, and for each model of GPU.
 pub fn describe_machine(catalog: &Catalog, host: &Host) -> Vec<String> {
     let mut lines = Vec::new();
     for (kind, uarch) in
         catalog.uarchs.iter().enumerate().filter(|&(kind, uarch)| !catalog.uarchs[..kind].contains(uarch))
     {
-        let cpus: crate::host::IdList =
+        let cpus: IdList =
             host.online().filter(|cpu| catalog.uarchs[cpu.kind] == *uarch).map(|cpu| cpu.id).collect();
         let name = host.kinds[kind].identity.name.as_deref().unwrap_or("Unnamed CPU");
         let remark = match (host.core_pmu(kind), catalog.knows(kind)) {
@@ -61,5 +76,14 @@ pub fn describe_machine(catalog: &Catalog, host: &Host) -> Vec<String> {
         };
         lines.push(format!("{name} (uarch {uarch}), CPUs {cpus}{remark}"));
     }
+    let mut models: IndexMap<_, Vec<u32>> = IndexMap::new();
+    for gpu in host.gpus.devices().map(|device| &device[0]) {
+        let name = gpu.attributes.get("device_name").map_or("Unnamed GPU".to_owned(), ToString::to_string);
+        models.entry((name, gpu.id.vendor.name())).or_default().push(gpu.id.index);
+    }
+    for ((name, vendor), gpus) in models {
+        lines.push(format!("{name} (vendor {vendor}), GPUs {}", IdList::from_iter(gpus)));
+    }
+    lines.extend(host.gpus.problems.iter().map(|problem| Unavailable::from(problem).to_string()));
     lines
 }

@@ -97,6 +97,8 @@ pub struct Definition {
 pub struct Labels {
     /// CPU attributes to copy onto every CPU series. Default: uarch.
     pub cpu: Words,
+    /// GPU attributes to copy onto every GPU series. Default: device_name and uuid.
+    pub gpu: Words,
     /// Labels with a fixed value, for every series.
     #[serde(rename = "static")]
     #[schemars(with = "Option<BTreeMap<String, Scalar>>")]

@@ -3,20 +3,22 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::diagnostic::{Diagnostic, SourceFile, Text, advise};
 use super::document::Document;
-use crate::host::{Attribute, Host, IdList, Level};
+use crate::host::{Attribute, Host, IdList, Level, gpu_attributes};
 
 /// Labels of the exporter's own series, besides the locations and attributes.
-const OWN_LABELS: [&str; 7] = ["uarch", "metric", "reason", "version", "revision", "rustc", "target"];
+const OWN_LABELS: [&str; 9] =
+    ["gpu", "gpu_instance", "uarch", "metric", "reason", "version", "revision", "rustc", "target"];
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub per: Level,
     pub cpus: CpuSelection,
     pub cpu_labels: Vec<CpuLabel>,
+    pub gpu_labels: Vec<&'static str>,
     pub static_labels: IndexMap<String, String>,
     pub window: Duration,
     pub min_age: Duration,
@@ -42,6 +44,7 @@ impl Default for Settings {
             per: Level::Cpu,
             cpus: CpuSelection::All,
             cpu_labels: vec![CpuLabel::Uarch],
+            gpu_labels: vec!["device_name", "uuid"],
             static_labels: IndexMap::new(),
             window: Duration::from_secs(10),
             min_age: Duration::from_millis(250),
@@ -73,6 +76,10 @@ impl Settings {
                     self.cpu_labels.push(label);
                 }
             }
+        }
+        if let Some(names) = &labels.value.gpu {
+            let labels = names.texts(file).into_iter().map(|name| gpu_label(&name));
+            self.gpu_labels = labels.collect::<Result<IndexSet<_>, _>>()?.into_iter().collect();
         }
         for (name, value) in labels.value.fixed.iter().flatten() {
             self.static_labels.insert(static_label(name.text(file))?, value.value.clone());
@@ -117,6 +124,16 @@ impl CpuLabel {
     }
 }
 
+fn gpu_label(name: &Text) -> Result<&'static str, Diagnostic> {
+    gpu_attributes().find(|known| known.eq_ignore_ascii_case(&name.value)).ok_or_else(|| {
+        let help = match ["gpu", "gpu_instance", "numa", "socket"].contains(&name.value.as_str()) {
+            true => "leave it out: GPU series always have this label".to_owned(),
+            false => advise(&name.value, &Vec::from_iter(gpu_attributes())),
+        };
+        name.error(format!("`{}` is not a GPU attribute", name.value), help)
+    })
+}
+
 fn duration(text: &Text) -> Result<Duration, Diagnostic> {
     humantime::parse_duration(&text.value.to_ascii_lowercase()).map_err(|_| {
         text.error(
@@ -142,8 +159,9 @@ fn static_label(name: Text) -> Result<String, Diagnostic> {
             "choose another name",
         ));
     }
-    if is_location || OWN_LABELS.contains(&label) || Attribute::all().any(|known| known.to_string() == label)
-    {
+    let is_attribute = Attribute::all().any(|known| known.to_string() == label)
+        || gpu_attributes().any(|known| known == label);
+    if is_location || is_attribute || OWN_LABELS.contains(&label) {
         let help = format!("choose another name, such as site_{label}");
         return Err(name.error(format!("the label `{label}` is one of the exporter's own"), help));
     }

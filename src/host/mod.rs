@@ -3,6 +3,8 @@
 mod attribute;
 mod cache;
 mod folder;
+mod gpu;
+mod gpu_quantity;
 mod id_list;
 mod identity;
 mod place;
@@ -18,6 +20,8 @@ use std::sync::Arc;
 pub use attribute::{Attribute, AttributeValue};
 pub use cache::{Cache, CacheLevel};
 pub use folder::Folder;
+pub use gpu::{Gpu, GpuFault, GpuId, GpuProblem, GpuVendor, Gpus};
+pub use gpu_quantity::{Accrual, GpuReading, Quantity, gpu_attributes};
 pub use id_list::{IdList, parse_number};
 use identity::CpuInfo;
 pub use identity::{Architecture, Identity};
@@ -38,6 +42,8 @@ pub struct Host {
     pub kinds: Vec<Kind>,
     pub nodes: Vec<NumaNode>,
     pub pmus: Vec<Pmu>,
+    /// Empty until a source has asked their drivers.
+    pub gpus: Gpus,
     pub nmi_watchdog: bool,
     pub virtual_machine: bool,
     cores_per_socket: BTreeMap<u32, u64>,
@@ -85,6 +91,7 @@ impl Host {
             kinds: before.map(|host| host.kinds.clone()).unwrap_or_default(),
             nodes: topology::read_nodes(&root, &online),
             pmus: pmu::read_pmus(&root),
+            gpus: before.map(|host| host.gpus.clone()).unwrap_or_default(),
             nmi_watchdog: root.parse("proc/sys/kernel/nmi_watchdog") == Some(1),
             virtual_machine: info.virtual_machine,
             cores_per_socket: BTreeMap::new(),

@@ -54,7 +54,7 @@ pub fn plan_groups(
         |event: usize| host.pmu(&resolution.events[event].event.pmu).filter(|pmu| pmu.role != Role::Software);
     let pmus: Vec<_> = (0..resolution.events.len()).map(hardware).collect();
     let mut sites: IndexMap<(Option<&str>, u32), Vec<usize>> = IndexMap::new();
-    for &(cpu, event) in slots {
+    for &(cpu, event) in slots.iter().filter(|(_, event)| resolution.events[*event].event.gpu.is_none()) {
         sites.entry((pmus[event].map(|pmu| &*pmu.name), cpu)).or_default().push(event);
     }
     // If descriptors run out, whole PMUs go without, and not some CPUs of each.

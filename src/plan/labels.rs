@@ -65,6 +65,7 @@ pub fn info(catalog: &Catalog, host: &Host) -> Vec<Info> {
             series: cpus.collect(),
         },
         Info { name: "papi_numa_info", help: "Attributes of a NUMA node", series: nodes.collect() },
+        super::gpus::info(&host.gpus),
     ]
 }
 

@@ -1,6 +1,7 @@
 //! A pure function: definitions and a host in, event groups per location and series out.
 
 mod capacity;
+mod gpus;
 mod groups;
 mod labels;
 mod pack;
@@ -9,6 +10,7 @@ mod series;
 use std::collections::HashMap;
 
 pub use capacity::{Capacities, Capacity, expected_capacities};
+pub use gpus::GpuSlot;
 pub use groups::{Group, Member, Site};
 pub use labels::{Info, Labels};
 use series::Spreader;
@@ -16,7 +18,7 @@ pub use series::{Series, Sum};
 
 use crate::catalog::{Catalog, Family, NamedEvent, Reason, Resolution, Unavailable};
 use crate::formula::Program;
-use crate::host::{Host, Level, Role};
+use crate::host::{Host, Role};
 
 /// What to open and what to export. A slot is one event on one CPU or unit: groups fill slots,
 /// and series add them up.
@@ -24,7 +26,7 @@ use crate::host::{Host, Level, Role};
 pub struct Plan {
     pub events: Vec<NamedEvent>,
     pub groups: Vec<Group>,
-    /// Each takes a descriptor.
+    pub gpu_slots: Vec<GpuSlot>,
     pub slots: usize,
     pub metrics: Vec<Metric>,
     pub info: Vec<Info>,
@@ -37,7 +39,8 @@ pub struct Metric {
     pub name: String,
     pub family: Family,
     pub help: String,
-    pub level: Level,
+    /// A level's name, or `gpu`.
+    pub per: &'static str,
     pub series: Vec<Series>,
     /// The series that it lacks on this machine, by reason.
     pub absent: Vec<(Unavailable, usize)>,
@@ -75,12 +78,12 @@ impl Plan {
         let mut spreader = Spreader::new(catalog, host, resolution);
         let spreads: Vec<_> = resolution.metrics.iter().map(|metric| spreader.spread(metric)).collect();
         let groups = groups::plan_groups(catalog, resolution, host, capacities, &spreader.slots);
-        let mut group_of = vec![0; spreader.slots.len()];
+        let mut group_of = vec![None; spreader.slots.len()];
         for (index, group) in groups.iter().enumerate() {
-            group.members.iter().for_each(|member| group_of[member.slot] = index);
+            group.members.iter().for_each(|member| group_of[member.slot] = Some(index));
         }
         let metrics = resolution.metrics.iter().zip(spreads).map(|(metric, spread)| {
-            let used = || spread.series.iter().flat_map(Series::slots).map(|slot| group_of[slot]);
+            let used = || spread.series.iter().flat_map(Series::slots).filter_map(|slot| group_of[slot]);
             let mut first_at = HashMap::new();
             let spans_groups = (used().filter(|&group| groups[group].coverage < 1.0))
                 .any(|group| *first_at.entry(&groups[group].site).or_insert(group) != group);
@@ -88,14 +91,19 @@ impl Plan {
                 name: metric.name.clone(),
                 family: metric.family.clone(),
                 help: metric.help.clone(),
-                level: spread.level,
+                per: spread.per,
                 coverage: used().map(|group| groups[group].coverage).fold(1.0, f64::min),
                 spans_groups,
                 series: spread.series,
                 absent: spread.absent,
             }
         });
+        let gpu_slots = spreader.slots.iter().enumerate().filter_map(|(slot, &(position, event))| {
+            let quantity = resolution.events[event].event.gpu?;
+            Some(GpuSlot { slot, gpu: host.gpus.units[position as usize].id, quantity })
+        });
         Self {
+            gpu_slots: gpu_slots.collect(),
             metrics: metrics.collect(),
             events: resolution.events.clone(),
             groups,
@@ -103,6 +111,10 @@ impl Plan {
             info: labels::info(catalog, host),
             static_labels: catalog.config.settings.static_labels.clone().into_iter().collect(),
         }
+    }
+
+    pub fn descriptors(&self) -> usize {
+        self.slots - self.gpu_slots.len()
     }
 
     /// Those of the config's metrics.

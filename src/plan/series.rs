@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+use super::gpus;
 use super::labels::{Labels, Location, locations};
 use crate::catalog::{Catalog, Metric, Reason, Resolution, Unavailable};
 use crate::formula::{Instruction, Program};
-use crate::host::{Cpu, Host, IdList, Level, Role};
+use crate::host::{Accrual, Cpu, Gpu, Host, IdList, Level, Role};
 
 #[derive(Clone, Debug)]
 pub struct Series {
@@ -22,13 +23,13 @@ pub struct Series {
 pub struct Sum {
     /// Each a coefficient and a slot.
     pub terms: Vec<(f64, usize)>,
-    /// The mean of current levels, and not a sum of counts.
+    /// Of current levels, and not a sum of counts.
     pub is_level: bool,
 }
 
 /// A metric's series, and how many more it would have but for each reason.
 pub struct Spread {
-    pub level: Level,
+    pub per: &'static str,
     pub series: Vec<Series>,
     pub absent: Vec<(Unavailable, usize)>,
 }
@@ -41,8 +42,25 @@ pub struct Spreader<'a> {
     uncore: Vec<Option<(IdList, Level)>>,
     class_of: HashMap<u32, usize>,
     locations: HashMap<(Level, bool), Rc<[Location<'a>]>>,
-    /// The CPU and the event of each count that is needed. An event that formulas share is here once.
+    /// The CPU, or the GPU's position, and the event of each count that is needed. An event that formulas
+    /// share is here once.
     pub slots: IndexSet<(u32, usize)>,
+}
+
+impl Spread {
+    fn new(per: &'static str) -> Self {
+        Self { per, series: Vec::new(), absent: Vec::new() }
+    }
+
+    fn add(&mut self, series: Result<Option<Series>, Unavailable>) {
+        match series {
+            Ok(series) => self.series.extend(series),
+            Err(why) => match self.absent.iter_mut().find(|(known, _)| known.reason == why.reason) {
+                Some((_, count)) => *count += 1,
+                None => self.absent.push((why, 1)),
+            },
+        }
+    }
 }
 
 impl<'a> Spreader<'a> {
@@ -52,11 +70,14 @@ impl<'a> Spreader<'a> {
             let counted = host.online().filter(|cpu| catalog.config.settings.cpus.includes(host, cpu.id));
             counted.filter(|cpu| cores.insert(cpu.place(Level::Core))).map(|cpu| cpu.id).collect()
         };
-        let uncore = resolution.events.iter().map(|named| match &host.pmu(&named.event.pmu)?.role {
-            Role::Uncore { readers, scope } => Some((readers.clone(), *scope)),
-            _ if named.event.is_whole_core => Some((first_threads(), Level::Core)),
-            _ => None,
-        });
+        let uncore =
+            resolution.events.iter().map(|named| match host.pmu(&named.event.pmu).map(|pmu| &pmu.role) {
+                // No CPU reads it, and only the host holds it together with CPUs.
+                _ if named.event.gpu.is_some() => Some((IdList::default(), Level::Host)),
+                Some(Role::Uncore { readers, scope }) => Some((readers.clone(), *scope)),
+                _ if named.event.is_whole_core => Some((first_threads(), Level::Core)),
+                _ => None,
+            });
         let classes = resolution.classes.iter().enumerate();
         let class_of =
             classes.flat_map(|(index, class)| class.cpus.iter().map(move |cpu| (cpu, index))).collect();
@@ -72,6 +93,13 @@ impl<'a> Spreader<'a> {
     }
 
     pub fn spread(&mut self, metric: &Metric) -> Spread {
+        if let Some(Ok(program)) = metric.programs.first()
+            && program.inputs().next().is_some()
+            && program.inputs().all(|event| self.resolution.events[event].event.gpu.is_some())
+            && metric.programs.iter().all(|other| other.as_ref() == Ok(program))
+        {
+            return self.spread_over_gpus(program, metric.per.filter(|&level| level >= Level::Numa));
+        }
         let inputs = metric.programs.iter().flatten().flat_map(Program::inputs);
         let scopes: IndexSet<_> = inputs.filter_map(|event| Some(self.uncore[event].as_ref()?.1)).collect();
         let wanted = metric.per.unwrap_or(self.catalog.config.settings.per);
@@ -84,15 +112,9 @@ impl<'a> Spreader<'a> {
             .or_insert_with(|| locations(self.catalog, self.host, level, !is_shared).into())
             .clone();
 
-        let mut spread = Spread { level, series: Vec::new(), absent: Vec::new() };
+        let mut spread = Spread::new(level.name());
         for location in locations.iter() {
-            match self.series(metric, location, level, is_shared) {
-                Ok(series) => spread.series.extend(series),
-                Err(why) => match spread.absent.iter_mut().find(|(known, _)| known.reason == why.reason) {
-                    Some((_, count)) => *count += 1,
-                    None => spread.absent.push((why, 1)),
-                },
-            }
+            spread.add(self.series(metric, location, level, is_shared));
         }
         if spread.series.is_empty() && spread.absent.is_empty() {
             let why = match is_shared {
@@ -102,6 +124,46 @@ impl<'a> Spreader<'a> {
             spread.absent.push((why, 0));
         }
         spread
+    }
+
+    /// For a formula of GPU quantities alone. Without a level, each GPU has its own series.
+    fn spread_over_gpus(&mut self, program: &Program, level: Option<Level>) -> Spread {
+        let (all, mut spread) = (&self.host.gpus, Spread::new(level.map_or("gpu", Level::name)));
+        let inputs: Vec<_> =
+            program.inputs().filter_map(|event| self.resolution.events[event].event.gpu).collect();
+        let locations = match level {
+            Some(level) => gpus::grouped(all, level).map_err(|why| spread.add(Err(why))).unwrap_or_default(),
+            None => {
+                all.problems.iter().for_each(|problem| spread.add(Err(problem.into())));
+                gpus::each_gpu(self.catalog, all, &inputs)
+            }
+        };
+        for location in locations {
+            let sums: Result<Vec<_>, _> =
+                program.sums.iter().map(|sum| self.gpu_terms(sum, &location.devices)).collect();
+            spread.add(sums.map(|sums| {
+                let sums = sums.into_iter().map(|terms| self.sum(terms)).collect();
+                Some(Series { labels: location.labels, sums, instructions: program.instructions.clone() })
+            }));
+        }
+        spread
+    }
+
+    /// The part of `sum` that comes from these GPUs.
+    fn gpu_terms(
+        &self,
+        sum: &[(f64, usize)],
+        devices: &[&[Gpu]],
+    ) -> Result<Vec<(f64, u32, usize)>, Unavailable> {
+        let mut terms = Vec::new();
+        for &(coefficient, event) in sum {
+            let Some(quantity) = self.resolution.events[event].event.gpu else { continue };
+            for source in gpus::sources(devices, quantity)? {
+                let position = self.host.gpus.units.iter().position(|gpu| gpu.id == source.id);
+                terms.extend(position.map(|position| (coefficient, position as u32, event)));
+            }
+        }
+        Ok(terms)
     }
 
     /// Nothing, and no reason, where the user asked for none of the location's CPUs or it lacks the unit.
@@ -147,6 +209,11 @@ impl<'a> Spreader<'a> {
                 readers.filter(is_here).map(move |cpu| (coefficient, cpu, event))
             };
             let mut terms: Vec<_> = sum.iter().flat_map(units).collect();
+            if sum.iter().any(|&(_, event)| self.resolution.events[event].event.gpu.is_some()) {
+                for everywhere in gpus::grouped(&self.host.gpus, Level::Host)? {
+                    terms.extend(self.gpu_terms(sum, &everywhere.devices)?);
+                }
+            }
             if terms.is_empty() && sum.iter().any(|&(_, event)| self.uncore[event].is_some()) {
                 return Ok(None);
             }
@@ -173,7 +240,13 @@ impl<'a> Spreader<'a> {
         for &(_, cpu, event) in &terms {
             self.slots.extend(self.resolution.events[event].leader.map(|leader| (cpu, leader)));
         }
-        let share = if is_level { terms.len() as f64 } else { 1.0 };
+        let adds_up = |&(_, _, event): &(f64, u32, usize)| {
+            self.resolution.events[event]
+                .event
+                .gpu
+                .is_some_and(|quantity| quantity.accrual() == Accrual::Amount)
+        };
+        let share = if is_level && !terms.iter().any(adds_up) { terms.len() as f64 } else { 1.0 };
         let slotted = terms
             .into_iter()
             .map(|(coefficient, cpu, event)| (coefficient / share, self.slots.insert_full((cpu, event)).0));

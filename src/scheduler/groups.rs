@@ -148,7 +148,7 @@ impl Groups {
             while let Some(mut part) = due.pop() {
                 let opened = match part.members.len() <= free {
                     true => open(plan, group, &part.members, backend, clock),
-                    false => Err((0, shortfall(Some(plan.slots)))),
+                    false => Err((0, shortfall(Some(plan.descriptors())))),
                 };
                 match opened {
                     Ok(meter) => {

@@ -28,6 +28,8 @@ pub enum State {
     Measured,
     /// Its turn on the counters has not come yet. The next interval will include this one.
     Waiting,
+    /// A GPU gave no value. It counts on, so a later interval will include this one.
+    Late(Reason),
     /// Some of the interval was not measured.
     Missed(Reason),
 }

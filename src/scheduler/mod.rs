@@ -1,5 +1,6 @@
 //! Owns the counters and the totals, and makes snapshots on demand.
 
+mod gpus;
 mod groups;
 mod interval;
 mod report;
@@ -20,7 +21,7 @@ use crate::catalog::{Catalog, Reason, Resolver};
 use crate::config::{Config, Diagnostic};
 use crate::host::Host;
 use crate::plan::Plan;
-use crate::source::{Backend, Clock, Prober};
+use crate::source::{Backend, Clock, GpuSource, Prober};
 
 /// How often [`Scheduler::tick`] wants to be called.
 pub const TICK: Duration = Duration::from_secs(5);
@@ -35,6 +36,7 @@ pub struct Scheduler {
     plan: Arc<Plan>,
     groups: Groups,
     counters: CounterAccess,
+    gpus: GpuSource,
     totals: Totals,
     report: Report,
     health: Health,
@@ -65,10 +67,12 @@ impl Scheduler {
     /// Opens the counters. Totals and windows begin when this returns.
     pub fn start(
         config: Arc<Config>,
-        host: Host,
+        mut host: Host,
         backend: Box<dyn Backend>,
         clock: Box<dyn Clock>,
+        gpus: GpuSource,
     ) -> Result<Self, Diagnostic> {
+        host.gpus = gpus.describe(&host);
         let mut counters = CounterAccess { backend, clock, prober: Prober::default() };
         let plan = Arc::new(counters.plan(&config, &host)?);
         let mut scheduler = Self {
@@ -77,6 +81,7 @@ impl Scheduler {
             plan,
             groups: Groups::default(),
             counters,
+            gpus,
             totals: Totals::default(),
             report: Report::default(),
             health: Health::default(),
@@ -96,6 +101,8 @@ impl Scheduler {
         match &self.latest {
             Some((taken_at, snapshot)) if now - *taken_at < self.config.settings.min_age => snapshot.clone(),
             _ => {
+                self.gpus.request(now);
+                self.follow_gpus();
                 self.advance(false);
                 self.health.readings += 1;
                 self.health.read_time += self.counters.clock.now() - now;
@@ -110,6 +117,7 @@ impl Scheduler {
     /// config has Intel's top-down events.
     pub fn tick(&mut self) {
         let now = self.counters.clock.now();
+        self.gpus.maintain(now);
         let is_freed = now - self.reconsidered_at >= RECONSIDER && {
             self.reconsidered_at = now;
             let mut reasons =
@@ -124,6 +132,11 @@ impl Scheduler {
         if is_freed || is_blurring || self.groups.has_due(now) || self.host.is_outdated() {
             self.advance(is_freed);
         }
+    }
+
+    /// Waits for the GPUs' values of this moment, where a scrape takes those of their last poll.
+    pub fn refresh_gpus(&mut self) {
+        self.gpus.refresh();
     }
 
     pub fn plan(&self) -> &Plan {
@@ -173,13 +186,14 @@ impl Scheduler {
     }
 
     fn sweep(&mut self) {
-        self.swept_at = self.counters.clock.now();
+        let before = std::mem::replace(&mut self.swept_at, self.counters.clock.now());
+        gpus::sweep(&self.gpus, &self.plan, &mut self.groups, self.swept_at - before);
         self.groups.sweep(&self.plan, self.swept_at, self.config.settings.window);
     }
 
     fn repair(&mut self) {
         let CounterAccess { backend, clock, prober } = &mut self.counters;
-        let wanted = self.plan.slots + prober.held();
+        let wanted = self.plan.descriptors() + prober.held();
         let budget = backend.reserve(wanted);
         if budget < wanted {
             prober.release();
@@ -196,7 +210,21 @@ impl Scheduler {
         if host.online != self.host.online {
             tracing::info!("the online CPUs are now {}", host.online);
         }
-        let reason = if forced { Reason::Reopened } else { Reason::CpuOffline };
+        self.adopt(host, if forced { Reason::Reopened } else { Reason::CpuOffline });
+    }
+
+    /// Plans anew if a GPU or an instance came, went or changed.
+    fn follow_gpus(&mut self) {
+        let gpus = self.gpus.describe(&self.host);
+        if gpus != self.host.gpus {
+            let mut host = self.host.clone();
+            host.gpus = gpus;
+            self.adopt(host, Reason::Reopened);
+        }
+    }
+
+    /// Counters that have to be opened for `host` show a gap, for `reason`.
+    fn adopt(&mut self, host: Host, reason: Reason) {
         match self.counters.plan(&self.config, &host) {
             Ok(plan) => {
                 self.groups.adopt(Some(&self.plan), &plan, &host, reason);
@@ -205,7 +233,7 @@ impl Scheduler {
                 self.plan = Arc::new(plan);
             }
             Err(error) => tracing::error!(
-                "keeping the old plan, as the config does not fit the CPUs now online: {error}"
+                "keeping the old plan, as the config does not fit the machine as it is now: {error}"
             ),
         }
         self.host = host;

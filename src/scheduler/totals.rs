@@ -84,6 +84,7 @@ impl Totals {
                 match totals.state {
                     State::Measured if is_gauge => totals.window.advance(now, &totals.sums, window),
                     State::Measured | State::Waiting => {}
+                    State::Late(_) => is_measured = false,
                     State::Missed(reason) => {
                         (totals.gap, is_measured) = (Some(reason), false);
                         totals.window.restart(now, &totals.sums);
@@ -164,8 +165,10 @@ impl SeriesTotals {
         if let Some(reason) = self.gap.take() {
             return Err(reason);
         }
-        if self.state == State::Waiting {
-            return Err(Reason::Starved);
+        match self.state {
+            State::Waiting => return Err(Reason::Starved),
+            State::Late(reason) => return Err(reason),
+            State::Measured | State::Missed(_) => {}
         }
         if metric_type == MetricType::Counter {
             let total = Some(self.sums[0]).filter(|total| total.is_finite()).ok_or(Reason::Undefined)?;

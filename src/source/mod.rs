@@ -2,6 +2,7 @@
 
 mod access;
 mod descriptors;
+mod gpu;
 mod perf;
 mod probe;
 
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 
 pub use access::Access;
 pub use descriptors::{descriptor_limit, shortfall};
+pub use gpu::{GpuSource, run_gpu_helper, write_cuda_attributes};
 pub use perf::Perf;
 pub use probe::Prober;
 

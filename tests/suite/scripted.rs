@@ -11,7 +11,7 @@ use papi_exporter::config::Config;
 use papi_exporter::export::{Format, Process, render};
 use papi_exporter::host::Host;
 use papi_exporter::scheduler::Scheduler;
-use papi_exporter::source::{Backend, Clock, Counters, Reading, Refusal};
+use papi_exporter::source::{Backend, Clock, Counters, GpuSource, Reading, Refusal};
 
 use crate::machine::Machine;
 use crate::support::Scrape;
@@ -204,8 +204,13 @@ impl Rig {
         let config =
             Config::load(&machine.write("config.yaml", config)).unwrap_or_else(|error| panic!("{error}"));
         let (host, kernel) = (Host::read(machine.root()).unwrap(), Shared(Arc::new(Mutex::new(kernel))));
-        let scheduler =
-            Scheduler::start(config.into(), host, Box::new(kernel.clone()), Box::new(kernel.clone()));
+        let scheduler = Scheduler::start(
+            config.into(),
+            host,
+            Box::new(kernel.clone()),
+            Box::new(kernel.clone()),
+            GpuSource::default(),
+        );
         let scheduler = scheduler.unwrap_or_else(|error| panic!("{error}"));
         Self { machine, scheduler, kernel, monotonic: Monotonic::default() }
     }

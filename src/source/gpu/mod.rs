@@ -1,0 +1,95 @@
+//! GPUs. A helper process for each vendor makes the slow calls, so that no fault of theirs reaches a scrape.
+
+mod amd;
+mod board;
+mod cuda;
+mod gpu_metrics;
+mod helper;
+mod kfd;
+mod message;
+mod nvidia;
+mod presence;
+mod watch;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+pub use cuda::write_cuda_attributes;
+pub use helper::run_gpu_helper;
+use watch::Watch;
+
+use crate::host::{GpuFault, GpuId, GpuProblem, GpuVendor, Gpus, Host, Quantity};
+
+/// The helpers end this long after the last request.
+const IDLE: Duration = Duration::from_secs(300);
+/// How long a request waits for a poll that was made for it.
+const POLL_WAIT: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub struct GpuSource {
+    watches: Vec<Watch>,
+    requested_at: Duration,
+}
+
+impl GpuSource {
+    /// Looks for the vendors that may be here, and starts nothing yet. `program` is this one, and a value
+    /// is good for `window`.
+    pub fn find(program: &Path, host: &Host, window: Duration) -> Self {
+        let vendors = presence::vendors(&host.root).into_iter();
+        let watches = vendors.map(|vendor| Watch::new(program, vendor, host.root.path(), window));
+        Self { watches: watches.collect(), ..Self::default() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.watches.is_empty()
+    }
+
+    /// The GPUs as last reported.
+    pub fn describe(&self, host: &Host) -> Gpus {
+        let mut gpus = Gpus::default();
+        self.watches.iter().for_each(|watch| watch.board().describe(host, &mut gpus));
+        gpus
+    }
+
+    /// What the files alone tell, which is nothing of NVIDIA's.
+    pub fn describe_offline(host: &Host) -> Gpus {
+        let (mut board, mut gpus) = (board::Board::new(GpuVendor::Amd), Gpus::default());
+        amd::messages_once(&host.root).into_iter().for_each(|message| board.accept(message));
+        board.describe(host, &mut gpus);
+        gpus
+    }
+
+    /// Notes that values are wanted. It waits only if the helpers had ended for want of requests.
+    pub fn request(&mut self, now: Duration) {
+        self.requested_at = now;
+        if self.watches.iter().any(Watch::is_resting) {
+            self.refresh();
+        }
+        self.maintain(now);
+    }
+
+    /// Waits for values that are newer than this call.
+    pub fn refresh(&mut self) {
+        self.poll(POLL_WAIT);
+    }
+
+    /// Replaces the helpers that need it, or ends them all if nobody asks.
+    pub fn maintain(&mut self, now: Duration) {
+        let is_idle = now.saturating_sub(self.requested_at) >= IDLE;
+        self.watches.iter_mut().for_each(if is_idle { Watch::rest } else { Watch::repair });
+    }
+
+    /// A level, or what a count gained since the last call and in how much time.
+    pub fn take(&self, gpu: GpuId, quantity: Quantity) -> Result<(f64, Option<Duration>), GpuProblem> {
+        let watch = self.watches.iter().find(|watch| watch.vendor == gpu.vendor);
+        let watch = watch.ok_or_else(|| GpuFault::Lost.because(format!("{gpu} is not watched")))?;
+        watch.board().take(gpu, quantity, watch.window)
+    }
+
+    /// Has every GPU polled now, and gives them `patience` to report.
+    pub fn poll(&mut self, patience: Duration) {
+        let asked = Instant::now();
+        self.watches.iter_mut().for_each(Watch::ask);
+        self.watches.iter().for_each(|watch| watch.wait_for_reports(asked, asked + patience));
+    }
+}
