@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use papi_exporter::catalog::{Reason, cpu_files};
 use papi_exporter::config::{CpuFile, SourceFile, json_schema};
+use papi_exporter::host::{Quantity, gpu_attributes};
 
 use crate::machine::Machine;
 use crate::scripted::{Kernel, Rig};
@@ -31,7 +32,7 @@ fn the_schema_is_current() {
 fn every_config_in_the_docs_is_valid() {
     let machine = Machine::sapphire_rapids();
     machine.write("site.yaml", "");
-    let pages = ["README.md", "docs/configuration.md", "docs/cpus.md"].map(read);
+    let pages = ["README.md", "docs/configuration.md", "docs/cpus.md", "docs/gpus.md"].map(read);
     let blocks: Vec<_> = pages.iter().flat_map(|page| page.split("```yaml\n").skip(1)).collect();
     let configs = blocks
         .iter()
@@ -50,6 +51,14 @@ fn every_reason_and_own_metric_is_documented() {
     let scrape = Rig::start(Machine::zen4(), "metrics: [ipc]", Kernel::counting(|_, _| 0.0)).after(1.0);
     for sample in &scrape.samples {
         assert!(page.contains(&sample.name), "{}", sample.name);
+    }
+}
+
+#[test]
+fn every_gpu_name_is_documented() {
+    let page = read("docs/gpus.md");
+    for name in Quantity::all().map(Quantity::name).chain(gpu_attributes()) {
+        assert!(page.contains(&format!("`{name}`")), "{name}");
     }
 }
 

@@ -5,6 +5,7 @@ mod scripted;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod amd_gpus;
 mod bad_config;
 mod catalog;
 mod commands;
@@ -18,6 +19,7 @@ mod includes;
 mod locations;
 mod multiplexing;
 mod names;
+mod nvidia;
 mod real_kernel;
 mod reference;
 mod server;

@@ -201,16 +201,15 @@ impl Drop for Handle {
 
 impl Rig {
     pub fn start(machine: Machine, config: &str, kernel: Kernel) -> Self {
+        Self::with_gpus(machine, config, kernel, GpuSource::default())
+    }
+
+    pub fn with_gpus(machine: Machine, config: &str, kernel: Kernel, gpus: GpuSource) -> Self {
         let config =
             Config::load(&machine.write("config.yaml", config)).unwrap_or_else(|error| panic!("{error}"));
         let (host, kernel) = (Host::read(machine.root()).unwrap(), Shared(Arc::new(Mutex::new(kernel))));
-        let scheduler = Scheduler::start(
-            config.into(),
-            host,
-            Box::new(kernel.clone()),
-            Box::new(kernel.clone()),
-            GpuSource::default(),
-        );
+        let scheduler =
+            Scheduler::start(config.into(), host, Box::new(kernel.clone()), Box::new(kernel.clone()), gpus);
         let scheduler = scheduler.unwrap_or_else(|error| panic!("{error}"));
         Self { machine, scheduler, kernel, monotonic: Monotonic::default() }
     }

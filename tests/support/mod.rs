@@ -14,3 +14,17 @@ pub fn assert_near(found: f64, expected: f64, tolerance: f64) {
         "{found} is not within {tolerance} of {expected}"
     );
 }
+
+/// Looks again and again until what it sees is as wanted, and fails after half a minute.
+#[track_caller]
+pub fn eventually<T: std::fmt::Debug>(mut look: impl FnMut() -> T, is_wanted: impl Fn(&T) -> bool) -> T {
+    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(30);
+    loop {
+        let seen = look();
+        if is_wanted(&seen) {
+            return seen;
+        }
+        assert!(std::time::Instant::now() < deadline, "still {seen:?}");
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+}
