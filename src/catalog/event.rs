@@ -45,7 +45,7 @@ pub struct NamedEvent {
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.gpu.is_some() {
-            return write!(f, "from the GPU's driver");
+            return write!(f, "the driver's figure");
         }
         write!(f, "{}/", self.pmu)?;
         if matches!(self.type_id, super::kernel::HARDWARE | super::kernel::HW_CACHE) {

@@ -1,33 +1,15 @@
 //! NVIDIA's GPUs: the real binary on the double in tests/nvidia/.
 
 use std::fs;
-use std::path::PathBuf;
 use std::process::Command;
-use std::sync::LazyLock;
 
 use crate::machine::Machine;
 use crate::support::program::BINARY;
 use crate::support::scrape::Monotonic;
-use crate::support::{Output, Scrape, Server, assert_near, eventually};
+use crate::support::{Output, Scrape, Server, assert_near, eventually, nvidia_double};
 
 const GIB: f64 = 1024.0 * 1024.0 * 1024.0;
 const LIVE: &str = "metrics: [gpu]\nmin_age: 0s\nwindow: 2s";
-
-static LIBRARIES: LazyLock<PathBuf> = LazyLock::new(|| {
-    let headers = std::env::var("NVIDIA_HEADERS").ok();
-    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("nvidia");
-    fs::create_dir_all(&folder).unwrap();
-    for (source, library) in [("nvml.c", "libnvidia-ml.so.1"), ("cuda.c", "libcuda.so.1")] {
-        let mut compiler = Command::new("cc");
-        compiler.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/nvidia"));
-        compiler
-            .args(["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", source, "-o"])
-            .arg(folder.join(library));
-        compiler.args(headers.iter().flat_map(|folder| ["-DNVIDIA_HEADERS", "-isystem", folder]));
-        Output::of(&mut compiler).success();
-    }
-    folder
-});
 
 /// Two sockets, with four GPUs on each, and these of the double's switches on.
 pub fn machine(switches: &[&str]) -> Machine {
@@ -44,7 +26,7 @@ pub fn command(machine: &Machine, config: &str) -> Command {
     machine.write("config.yaml", config);
     let mut command = Command::new(BINARY);
     command.current_dir(machine.root()).args(["-c", "config.yaml", "--path.rootfs", "."]);
-    command.env("LD_LIBRARY_PATH", &*LIBRARIES).env("NVML_DOUBLE", machine.root());
+    nvidia_double::load(&mut command, machine.root());
     command.env("CUDA_VISIBLE_DEVICES", "0");
     command
 }

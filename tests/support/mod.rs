@@ -1,6 +1,7 @@
 //! What the test suite, the lab and the benchmarks share.
 #![allow(dead_code, unused_imports, reason = "each of them uses a part")]
 
+pub mod nvidia_double;
 pub mod program;
 pub mod scrape;
 
