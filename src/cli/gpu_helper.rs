@@ -13,8 +13,10 @@ pub struct Flags {
     vendor: GpuVendor,
     #[arg(value_parser = humantime::parse_duration)]
     period: Duration,
+    #[arg(long)]
+    without_cuda: bool,
 }
 
 pub fn run(flags: &super::Flags, own: &Flags) -> ! {
-    run_gpu_helper(own.vendor, &Folder::new(&flags.rootfs), own.period)
+    run_gpu_helper(own.vendor, &Folder::new(&flags.rootfs), own.period, !own.without_cuda)
 }

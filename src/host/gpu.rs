@@ -22,6 +22,8 @@ pub struct Gpu {
     pub attributes: IndexMap<String, AttributeValue>,
     /// Those that it supports.
     pub readings: Vec<GpuReading>,
+    /// Those that another GPU in its package has for both.
+    pub counted_elsewhere: Vec<GpuReading>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -69,7 +71,7 @@ impl Gpus {
 impl Gpu {
     pub fn new(id: GpuId) -> Self {
         let vendor = ("vendor".to_owned(), id.vendor.name().to_owned().into());
-        Self { id, attributes: [vendor].into(), readings: Vec::new() }
+        Self { id, attributes: [vendor].into(), readings: Vec::new(), counted_elsewhere: Vec::new() }
     }
 
     /// Keeps an attribute, if it is known.

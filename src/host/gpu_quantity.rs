@@ -20,8 +20,10 @@ const TEXT_ATTRIBUTES: [&str; 9] = [
 /// How a quantity behaves over time, and over several GPUs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Accrual {
-    /// The device keeps a total.
+    /// The device keeps a total of rare events.
     Total,
+    /// The device keeps a total that grows all the time.
+    Flow,
     /// The device tells what happened since it was last asked.
     Increment,
     /// A level that adds up.
@@ -54,7 +56,7 @@ readings! {
     Utilization "gpu_utilization" "ratio" Degree "Share of time in which the GPU ran any work",
     MemoryUsed "gpu_memory_used" "bytes" Amount "GPU memory in use",
     MemoryTotal "gpu_memory_total" "bytes" Amount "GPU memory in all",
-    Energy "gpu_energy" "joules" Total "Energy that the GPU used",
+    Energy "gpu_energy" "joules" Flow "Energy that the GPU used",
     Power "gpu_power" "watts" Amount "Power that the GPU draws",
     PowerLimit "gpu_power_limit" "watts" Amount "Power that the GPU may draw",
     Temperature "gpu_temperature" "celsius" Degree "Temperature of the GPU's die",
@@ -67,8 +69,8 @@ readings! {
     XidErrors "gpu_xid_errors" "" Increment "Critical XID errors that NVIDIA's driver raised",
     PcieReceive "gpu_pcie_receive" "bytes_per_second" Amount "Traffic to the GPU over PCIe",
     PcieTransmit "gpu_pcie_transmit" "bytes_per_second" Amount "Traffic from the GPU over PCIe",
-    LinkReceive "gpu_link_receive" "bytes" Total "Data to the GPU over NVLink or XGMI",
-    LinkTransmit "gpu_link_transmit" "bytes" Total "Data from the GPU over NVLink or XGMI",
+    LinkReceive "gpu_link_receive" "bytes" Flow "Data to the GPU over NVLink or XGMI",
+    LinkTransmit "gpu_link_transmit" "bytes" Flow "Data from the GPU over NVLink or XGMI",
     SmActivity "gpu_sm_activity" "ratio" Degree "Share of the SMs that were busy",
     SmOccupancy "gpu_sm_occupancy" "ratio" Degree "Warps that were active, as a share of the most possible",
     TensorActivity "gpu_tensor_activity" "ratio" Degree "Share of time in which the SMs did tensor operations",

@@ -13,6 +13,8 @@ pub struct GpuSlot {
     pub slot: usize,
     pub gpu: GpuId,
     pub quantity: Quantity,
+    /// It takes a count as scaled to the interval between two readings, and not as it was polled.
+    pub is_for_gauge: bool,
 }
 
 pub struct GpuLocation<'a> {
@@ -60,12 +62,14 @@ pub fn grouped(gpus: &Gpus, level: Level) -> Result<Vec<GpuLocation<'_>>, Unavai
 /// Those whose values make up `quantity` for these devices: each itself, or else all its instances.
 pub fn sources<'a>(devices: &[&'a [Gpu]], quantity: Quantity) -> Result<Vec<&'a Gpu>, Unavailable> {
     let mut sources = Vec::new();
-    for device in devices {
+    let is_elsewhere =
+        |gpu: &Gpu| gpu.counted_elsewhere.iter().any(|&own| Quantity::Reading(own) == quantity);
+    for device in devices.iter().filter(|device| !is_elsewhere(&device[0])) {
         let (whole, instances) = device.split_at(1);
         let chosen = [whole, instances].into_iter().find(|units| all_have(units, &[quantity]));
         sources.extend(chosen.ok_or_else(|| unsupported(quantity))?);
     }
-    Ok(sources)
+    if sources.is_empty() { Err(unsupported(quantity)) } else { Ok(sources) }
 }
 
 pub fn info(gpus: &Gpus) -> Info {

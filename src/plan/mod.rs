@@ -100,7 +100,8 @@ impl Plan {
         });
         let gpu_slots = spreader.slots.iter().enumerate().filter_map(|(slot, &(position, event))| {
             let quantity = resolution.events[event].event.gpu?;
-            Some(GpuSlot { slot, gpu: host.gpus.units[position as usize].id, quantity })
+            let (gpu, is_for_gauge) = spreader.gpu_uses[position as usize];
+            Some(GpuSlot { slot, gpu, quantity, is_for_gauge })
         });
         Self {
             gpu_slots: gpu_slots.collect(),

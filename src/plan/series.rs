@@ -9,8 +9,9 @@ use indexmap::IndexSet;
 use super::gpus;
 use super::labels::{Labels, Location, locations};
 use crate::catalog::{Catalog, Metric, Reason, Resolution, Unavailable};
+use crate::config::MetricType;
 use crate::formula::{Instruction, Program};
-use crate::host::{Accrual, Cpu, Gpu, Host, IdList, Level, Role};
+use crate::host::{Accrual, Cpu, Gpu, GpuId, Host, IdList, Level, Role};
 
 #[derive(Clone, Debug)]
 pub struct Series {
@@ -42,9 +43,11 @@ pub struct Spreader<'a> {
     uncore: Vec<Option<(IdList, Level)>>,
     class_of: HashMap<u32, usize>,
     locations: HashMap<(Level, bool), Rc<[Location<'a>]>>,
-    /// The CPU, or the GPU's position, and the event of each count that is needed. An event that formulas
+    /// The CPU, or a position in `gpu_uses`, and the event of each count that is needed. An event that formulas
     /// share is here once.
     pub slots: IndexSet<(u32, usize)>,
+    /// A GPU, and whether it is read for a gauge.
+    pub gpu_uses: IndexSet<(GpuId, bool)>,
 }
 
 impl Spread {
@@ -89,6 +92,7 @@ impl<'a> Spreader<'a> {
             class_of,
             locations: HashMap::new(),
             slots: IndexSet::new(),
+            gpu_uses: IndexSet::new(),
         }
     }
 
@@ -98,7 +102,7 @@ impl<'a> Spreader<'a> {
             && program.inputs().all(|event| self.resolution.events[event].event.gpu.is_some())
             && metric.programs.iter().all(|other| other.as_ref() == Ok(program))
         {
-            return self.spread_over_gpus(program, metric.per.filter(|&level| level >= Level::Numa));
+            return self.spread_over_gpus(metric, program);
         }
         let inputs = metric.programs.iter().flatten().flat_map(Program::inputs);
         let scopes: IndexSet<_> = inputs.filter_map(|event| Some(self.uncore[event].as_ref()?.1)).collect();
@@ -126,8 +130,9 @@ impl<'a> Spreader<'a> {
         spread
     }
 
-    /// For a formula of GPU quantities alone. Without a level, each GPU has its own series.
-    fn spread_over_gpus(&mut self, program: &Program, level: Option<Level>) -> Spread {
+    /// For a formula of GPU quantities alone. Without its own `per`, each GPU has its own series.
+    fn spread_over_gpus(&mut self, metric: &Metric, program: &Program) -> Spread {
+        let level = metric.per.filter(|&level| level >= Level::Numa);
         let (all, mut spread) = (&self.host.gpus, Spread::new(level.map_or("gpu", Level::name)));
         let inputs: Vec<_> =
             program.inputs().filter_map(|event| self.resolution.events[event].event.gpu).collect();
@@ -140,7 +145,7 @@ impl<'a> Spreader<'a> {
         };
         for location in locations {
             let sums: Result<Vec<_>, _> =
-                program.sums.iter().map(|sum| self.gpu_terms(sum, &location.devices)).collect();
+                program.sums.iter().map(|sum| self.gpu_terms(metric, sum, &location.devices)).collect();
             spread.add(sums.map(|sums| {
                 let sums = sums.into_iter().map(|terms| self.sum(terms)).collect();
                 Some(Series { labels: location.labels, sums, instructions: program.instructions.clone() })
@@ -151,7 +156,8 @@ impl<'a> Spreader<'a> {
 
     /// The part of `sum` that comes from these GPUs.
     fn gpu_terms(
-        &self,
+        &mut self,
+        metric: &Metric,
         sum: &[(f64, usize)],
         devices: &[&[Gpu]],
     ) -> Result<Vec<(f64, u32, usize)>, Unavailable> {
@@ -159,8 +165,9 @@ impl<'a> Spreader<'a> {
         for &(coefficient, event) in sum {
             let Some(quantity) = self.resolution.events[event].event.gpu else { continue };
             for source in gpus::sources(devices, quantity)? {
-                let position = self.host.gpus.units.iter().position(|gpu| gpu.id == source.id);
-                terms.extend(position.map(|position| (coefficient, position as u32, event)));
+                let (position, _) =
+                    self.gpu_uses.insert_full((source.id, metric.family.metric_type == MetricType::Gauge));
+                terms.push((coefficient, position as u32, event));
             }
         }
         Ok(terms)
@@ -211,7 +218,7 @@ impl<'a> Spreader<'a> {
             let mut terms: Vec<_> = sum.iter().flat_map(units).collect();
             if sum.iter().any(|&(_, event)| self.resolution.events[event].event.gpu.is_some()) {
                 for everywhere in gpus::grouped(&self.host.gpus, Level::Host)? {
-                    terms.extend(self.gpu_terms(sum, &everywhere.devices)?);
+                    terms.extend(self.gpu_terms(metric, sum, &everywhere.devices)?);
                 }
             }
             if terms.is_empty() && sum.iter().any(|&(_, event)| self.uncore[event].is_some()) {

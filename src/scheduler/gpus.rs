@@ -4,22 +4,29 @@ use std::time::Duration;
 
 use super::groups::Groups;
 use super::interval::{Slot, State};
-use crate::catalog::Unavailable;
+use crate::catalog::{Reason, Unavailable};
 use crate::plan::Plan;
-use crate::source::GpuSource;
+use crate::source::{GpuSource, GpuValue};
 
 /// `elapsed` is the time since the last sweep.
 pub fn sweep(source: &GpuSource, plan: &Plan, groups: &mut Groups, elapsed: Duration) {
+    let seconds = elapsed.as_secs_f64();
     for wanted in &plan.gpu_slots {
-        groups.slots[wanted.slot] = match source.take(wanted.gpu, wanted.quantity) {
-            Ok((value, time)) => {
-                Slot { value, seconds: time.unwrap_or(elapsed).as_secs_f64(), ..Slot::default() }
-            }
+        let value = source.with_value(wanted.gpu, wanted.quantity, |value| match value {
+            GpuValue::Level(level) => Some(level),
+            // Each GPU is polled at its own times, and a ratio needs one interval for all its inputs.
+            GpuValue::Count(tally) if wanted.is_for_gauge => Some(tally.take_rate()? * seconds),
+            GpuValue::Count(tally) => Some(tally.take_gain()),
+        });
+        let (value, state) = match value {
+            Ok(Some(value)) => (value, State::Measured),
+            Ok(None) => (0.0, State::Missed(Reason::Undefined)),
             Err(problem) => {
                 let Unavailable { reason, detail } = (&problem).into();
                 groups.refusals.insert(reason, detail);
-                Slot { state: State::Late(reason), ..Slot::default() }
+                (0.0, if wanted.is_for_gauge { State::Missed(reason) } else { State::Late(reason) })
             }
         };
+        groups.slots[wanted.slot] = Slot { value, seconds, state, coverage: None };
     }
 }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 pub use access::Access;
 pub use descriptors::{descriptor_limit, shortfall};
-pub use gpu::{GpuSource, run_gpu_helper, write_cuda_attributes};
+pub use gpu::{GpuSource, GpuValue, run_gpu_helper, write_cuda_attributes};
 pub use perf::Perf;
 pub use probe::Prober;
 

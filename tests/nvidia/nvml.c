@@ -92,7 +92,8 @@ nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned *mill
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *rates)
   ANSWER(!is("mig", gpu), rates->gpu = 10 * (gpu + 1), rates->memory = 99)
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory)
-  ANSWER(1, memory->total = (instance ? 40 : 80) * GIB, memory->used = (instance ? instance : 3) * GIB)
+  ANSWER(1, if (!instance && is("mig", gpu)) return NVML_ERROR_NO_PERMISSION;
+         memory->total = (instance ? 40 : 80) * GIB, memory->used = (instance ? instance : 3) * GIB)
 nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensor, unsigned *celsius)
   ANSWER(sensor == 0, *celsius = 40 + gpu)
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t clock, unsigned *megahertz)

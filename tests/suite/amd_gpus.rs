@@ -28,7 +28,7 @@ fn with_gpu(machine: Machine, target: u32, partitions: u32) -> Machine {
         );
         machine.write(&format!("sys/class/kfd/kfd/topology/nodes/{}/properties", 1 + partition), &properties);
     }
-    machine.files(CARD, "numa_node=1 gpu_busy_percent=37 mem_info_vram_used=1024 mem_info_vram_total=4096");
+    machine.files(CARD, "numa_node=1 unique_id=000000000000cafe gpu_busy_percent=37 mem_info_vram_used=1024 mem_info_vram_total=4096");
     machine.files(
         CARD,
         "power/runtime_status=active hwmon/hwmon3/power1_input=250000000 hwmon/hwmon3/power1_cap=300000000",
@@ -182,7 +182,18 @@ fn partitions_are_locations_and_energy_appears_once() {
     assert!(!scrape.one("papi_gpu_energy_joules_total").labels.contains_key("gpu_instance"));
     assert_eq!(scrape.value("papi_gpu_power_throttled"), 0.0);
     assert_eq!(scrape.select("papi_gpu_info cu_count=52 numa=1 pci_address=0001:c3:00.0").len(), 2);
-    assert!(scrape.has("papi_gpu_info cu_count=104"));
+    assert!(scrape.has("papi_gpu_info cu_count=104 uuid=GPU-000000000000cafe"));
+}
+
+#[test]
+fn the_first_die_of_an_mi250_has_the_power_of_both() {
+    let machine = with_gpu(Machine::guest(), 90010, 1);
+    let properties = "simd_count 440\ngfx_target_version 90010\nlocation_id 50176\ndomain 1\n";
+    machine.write("sys/class/kfd/kfd/topology/nodes/2/properties", properties);
+    machine.files("sys/bus/pci/devices/0001:c4:00.0/hwmon/hwmon4", "power1_cap=0");
+    let config = "metrics: [gpu_power_limit, all]\ndefine: {all: {formula: gpu_power, per: host}}";
+    let scrape = polled(&mut start(machine, config, idle()));
+    assert_eq!([scrape.value("papi_all"), scrape.value("papi_gpu_power_limit_watts")], [250.0, 300.0]);
 }
 
 #[test]

@@ -118,7 +118,8 @@ fn formulas_use_attributes_and_add_gpus_up() {
 #[test]
 fn mig_instances_come_and_go_and_nothing_is_counted_twice() {
     let machine = machine(&[]);
-    let server = Server::start(&mut command(&machine, LIVE));
+    let config = "metrics: [gpu, used]\nmin_age: 0s\nwindow: 2s\ndefine: {used: {formula: gpu_memory_used, per: host}}";
+    let server = Server::start(&mut command(&machine, config));
     machine.write("mig3", "");
     let scrape =
         eventually(|| server.scrape(), |scrape| scrape.has("papi_gpu_sm_activity_ratio gpu_instance=6"));
@@ -131,6 +132,7 @@ fn mig_instances_come_and_go_and_nothing_is_counted_twice() {
     assert_eq!(scrape.one("papi_gpu_energy_joules_total gpu=3").labels["uuid"], "GPU-3");
     assert!(scrape.has("papi_gpu_info gpu_instance=5 uuid=MIG-3-1 sm_count=60 numa=0"));
     assert!(!scrape.has("papi_gpu_utilization_ratio gpu=3"));
+    assert_eq!(scrape.value("papi_used"), 24.0 * GIB);
     switch_off(&machine, "mig3");
     let scrape = eventually(|| server.scrape(), |scrape| scrape.has("papi_gpu_utilization_ratio gpu=3"));
     assert!(!scrape.text.contains("gpu_instance"));
@@ -162,6 +164,33 @@ fn a_gpu_that_is_lost_or_hangs_is_absent_alone_and_returns() {
     assert!(before.sum("papi_gpu_energy_joules_total") < 1e6);
     assert_eq!(before.sum("papi_gpu_xid_errors_total"), 1.0);
     eventually(|| server.scrape(), |scrape| scrape.value(&energy(6)) > before.value(&energy(6)));
+}
+
+#[test]
+fn one_gpus_fault_never_disturbs_another_nor_a_sum() {
+    let machine = machine(&[]);
+    let config = "metrics: [gpu_energy, gpu_xid_errors, own, all]\nmin_age: 0s\nwindow: 2s\nlabels: {gpu: [sm_count]}\n\
+        define: {own: gpu_energy / seconds, all: {formula: gpu_energy / seconds, per: host}}";
+    let server = Server::start(&mut command(&machine, config));
+    eventually(|| server.scrape(), |scrape| scrape.has("papi_all"));
+    let scrape = || {
+        let scrape = server.scrape();
+        assert!(scrape.value("papi_gpu_energy_joules_total gpu=0 sm_count=130") < 1e6);
+        for (selector, watts) in [("papi_all", 828.0), ("papi_own gpu=3", 103.0)] {
+            scrape.select(selector).iter().for_each(|sample| assert_near(sample.value, watts, 0.2));
+        }
+        scrape
+    };
+    // A new helper now fails, and the old one must stay.
+    ["mismatch", "lost3", "xid3", "reset3", "reset0"]
+        .iter()
+        .for_each(|switch| drop(machine.write(switch, "")));
+    fs::remove_file(machine.root().join("loaded")).unwrap();
+    eventually(scrape, |scrape| !scrape.has("papi_all") && machine.root().join("loaded").exists());
+    // GPU 0's total comes back from what was a false reading.
+    ["mismatch", "lost3", "reset0"].iter().for_each(|switch| switch_off(&machine, switch));
+    let back = eventually(scrape, |scrape| scrape.has("papi_all"));
+    assert_eq!(back.value("papi_gpu_xid_errors_total gpu=3"), 1.0);
 }
 
 #[test]
@@ -198,4 +227,12 @@ fn nothing_is_loaded_or_said_unless_there_is_a_gpu_and_a_use_for_it() {
     without.write("unloaded", "");
     assert!(!once(&without, "").text.contains("gpu"));
     assert_eq!(once(&without, "metrics: [default, gpu_energy]").reason("gpu_energy"), "no_gpu");
+    let server = Server::start(&mut command(&without, LIVE));
+    eventually(|| server.scrape(), |scrape| scrape.reason("gpu_energy") == "no_gpu");
+    switch_off(&without, "loaded");
+    for _ in 0..3 {
+        std::thread::sleep(std::time::Duration::from_millis(600));
+        server.scrape();
+    }
+    assert!(!without.root().join("loaded").exists());
 }

@@ -5,7 +5,7 @@ use std::{fs, io, thread};
 
 use super::gpu_metrics::Table;
 use super::helper::{Driver, SAMPLE_GAP};
-use super::message::{Message, Unit};
+use super::message::{Message, Poll, Unit};
 use super::{kfd, presence};
 use crate::host::GpuReading::{self, *};
 use crate::host::{Folder, Gpu, GpuFault, GpuId, GpuProblem, GpuVendor};
@@ -24,6 +24,8 @@ const SENSORS: [(GpuReading, &[&str], f64); 8] = [
 ];
 /// On others the energy counter wraps within minutes, or has another unit.
 const TARGETS_WITH_ENERGY: [&str; 3] = ["gfx90a", "gfx94", "gfx95"];
+/// The first die of a package has these for both.
+const PACKAGE_READINGS: [GpuReading; 3] = [Energy, Power, PowerLimit];
 /// In `indep_throttle_status`.
 const THROTTLE_BITS: [(GpuReading, u64); 2] = [(PowerThrottled, 0xff), (ThermalThrottled, 0xffff << 32)];
 
@@ -48,7 +50,7 @@ pub fn messages_once(root: &Folder) -> Vec<Message> {
     let report = |index| Message::Report {
         index,
         took: Duration::ZERO,
-        units: driver.open(index).and_then(|mut poll| poll()),
+        poll: driver.open(index).map_or_else(|problem| Err(problem).into(), |mut poll| poll()),
     };
     [Message::Count(Ok(driver.count()))].into_iter().chain((0..driver.count()).map(report)).collect()
 }
@@ -72,7 +74,7 @@ impl Driver for Amd {
         kfd::devices(&self.root) != self.devices
     }
 
-    fn open(&self, index: u32) -> Result<impl FnMut() -> Result<Vec<Unit>, GpuProblem>, GpuProblem> {
+    fn open(&self, index: u32) -> Result<impl FnMut() -> Poll, GpuProblem> {
         let gpus = self.devices[index as usize].as_ref().map_err(Clone::clone)?;
         let address = gpus[0].attributes.get("pci_address").map(ToString::to_string).unwrap_or_default();
         let folder = self.root.join("sys/bus/pci/devices").join(address);
@@ -84,8 +86,8 @@ impl Driver for Amd {
             thread::sleep(SAMPLE_GAP);
         }
         Ok(move || match had_folder && !poller.folder.path().exists() {
-            true => Err(GpuFault::Lost.because(format!("{} has left the PCI bus", gpus[0].id))),
-            false => Ok(poller.poll()),
+            true => Err(GpuFault::Lost.because(format!("{} has left the PCI bus", gpus[0].id))).into(),
+            false => Ok(poller.poll()).into(),
         })
     }
 }
@@ -122,16 +124,24 @@ impl Poller<'_> {
                 .into_iter()
                 .for_each(|reading| units[0].put(reading, Err(problem.clone()))),
         }
+        // The driver gives a limit of 0 where it has no power data, as for the second die of an MI250.
+        if units[0].values.get(&PowerLimit) == Some(&Ok(0.0)) {
+            units[0].forget(|reading, _| reading == PowerLimit);
+            if self.target() == "gfx90a" {
+                units[0].forget(|reading, _| PACKAGE_READINGS.contains(&reading));
+                units[0].gpu.counted_elsewhere = PACKAGE_READINGS.into();
+            }
+        }
         units
     }
 
     fn put_table(&mut self, table: &Table, units: &mut [Unit]) {
         let (whole, partitions) = units.split_first_mut().expect("a device has its physical GPU");
-        let target = whole.gpu.attributes.get("gfx_target").map(ToString::to_string).unwrap_or_default();
+        let target = self.target();
         let has_energy = TARGETS_WITH_ENERGY.iter().any(|known| target.starts_with(known));
         let mut put =
             |reading, value: Option<f64>| value.into_iter().for_each(|value| whole.put(reading, Ok(value)));
-        // The second die of an MI250 reads zero: the first counts for both.
+
         let ticks = table.energy.filter(|&ticks| has_energy && ticks > 0);
         put(Energy, ticks.map(|ticks| ticks as f64 / 65536.0 * 1e3));
         for (cause, (reading, bits)) in THROTTLE_BITS.into_iter().enumerate() {
@@ -174,6 +184,10 @@ impl Poller<'_> {
         let failed =
             |_| GpuFault::Failed.because(format!("{} gave something other than a number", self.id()));
         text.trim().parse().map_err(failed)
+    }
+
+    fn target(&self) -> String {
+        self.gpus[0].attributes.get("gfx_target").map(ToString::to_string).unwrap_or_default()
     }
 
     fn id(&self) -> GpuId {

@@ -1,11 +1,12 @@
-//! The latest reports of one vendor's GPUs, and what their counts gained.
+//! The latest reports of one vendor's GPUs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem;
 use std::time::{Duration, Instant};
 
 use super::message::{Message, Unit};
-use crate::host::{Accrual, GpuFault, GpuId, GpuProblem, GpuReading, GpuVendor, Gpus, Host, Quantity};
+use super::tally::Tally;
+use crate::host::{GpuFault, GpuId, GpuProblem, GpuReading, GpuVendor, Gpus, Host, Quantity};
 
 pub struct Board {
     vendor: GpuVendor,
@@ -27,12 +28,10 @@ struct Device {
     is_located: bool,
 }
 
-struct Tally {
-    last: f64,
-    last_at: Instant,
-    /// Since it was last taken.
-    gained: f64,
-    time: Duration,
+/// The value of a quantity.
+pub enum GpuValue<'a> {
+    Level(f64),
+    Count(&'a mut Tally),
 }
 
 impl Board {
@@ -54,7 +53,7 @@ impl Board {
                 }
                 self.count = Some(count);
             }
-            Message::Report { index, took, units } => {
+            Message::Report { index, took, poll } => {
                 let polled_at = Instant::now() - took;
                 let device = self.devices.entry(index).or_insert_with(|| Device {
                     units: Vec::new(),
@@ -64,7 +63,25 @@ impl Board {
                     is_located: false,
                 });
                 device.polled_at = polled_at;
-                device.problem = units.map(|units| device.update(units)).err();
+                device.problem = poll.units.map(|units| device.update(units)).err();
+                device.count(None, GpuReading::XidErrors, poll.new_xids.into());
+            }
+        }
+    }
+
+    /// Goes on from `earlier`, the board of the helper that this one's replaces.
+    pub fn succeed(&mut self, earlier: Self) {
+        let own = mem::replace(self, earlier);
+        self.is_silent = own.is_silent;
+        own.count.into_iter().for_each(|count| self.accept(Message::Count(count)));
+        for (index, device) in own.devices {
+            if self
+                .devices
+                .get(&index)
+                .is_none_or(|old| old.problem.is_some() || old.polled_at < device.polled_at)
+            {
+                let units = device.problem.map_or(Ok(device.units), Err);
+                self.accept(Message::Report { index, took: device.polled_at.elapsed(), poll: units.into() });
             }
         }
     }
@@ -77,7 +94,6 @@ impl Board {
             None => return gpus.problems.push(self.silence(None)),
         };
         for index in 0..count.max(self.devices.last_key_value().map_or(0, |(last, _)| last + 1)) {
-            let silence = self.silence(Some(index));
             match self.devices.get_mut(&index) {
                 Some(device) if !device.units.is_empty() => {
                     if !mem::replace(&mut device.is_located, true) {
@@ -86,18 +102,19 @@ impl Board {
                     gpus.units.extend(device.units.iter().map(|unit| unit.gpu.clone()));
                 }
                 device => {
-                    gpus.problems.push(device.and_then(|device| device.problem.clone()).unwrap_or(silence))
+                    let problem = device.and_then(|device| device.problem.clone());
+                    gpus.problems.push(problem.unwrap_or_else(|| self.silence(Some(index))));
                 }
             }
         }
     }
 
-    pub fn take(
+    pub fn value(
         &mut self,
         gpu: GpuId,
         quantity: Quantity,
         window: Duration,
-    ) -> Result<(f64, Option<Duration>), GpuProblem> {
+    ) -> Result<GpuValue<'_>, GpuProblem> {
         if self.devices.get(&gpu.index).is_some_and(|device| device.is_stale(window)) {
             return Err(self.silence(Some(gpu.index)));
         }
@@ -106,37 +123,45 @@ impl Board {
         device.problem.clone().map_or(Ok(()), Err)?;
         let unit = device.units.iter().find(|unit| unit.gpu.id == gpu).ok_or_else(gone)?;
         let reading = match quantity {
-            Quantity::Attribute(name) => return Ok((unit.gpu.number(name).ok_or_else(gone)? as f64, None)),
+            Quantity::Attribute(name) => {
+                return Ok(GpuValue::Level(unit.gpu.number(name).ok_or_else(gone)? as f64));
+            }
             Quantity::Reading(reading) => reading,
         };
         let value = unit.values.get(&reading).ok_or_else(gone)?.clone()?;
-        Ok(match device.tallies.get_mut(&(gpu.instance, reading)) {
-            Some(tally) => (mem::take(&mut tally.gained), Some(mem::take(&mut tally.time))),
-            None => (value, None),
-        })
+        Ok(device.tallies.get_mut(&(gpu.instance, reading)).map_or(GpuValue::Level(value), GpuValue::Count))
     }
 
     /// Whether nothing more is to come of the polls asked for at `time`.
     pub fn is_complete_since(&self, time: Instant) -> bool {
-        self.is_silent || self.has_polls_since(time)
-    }
-
-    /// Whether every GPU was polled since `time`, and without a fault.
-    pub fn is_well_since(&self, time: Instant) -> bool {
-        !self.is_silent && !self.has_fault() && self.has_polls_since(time)
-    }
-
-    /// Whether the vendor's library, or a GPU that it lists, has failed.
-    pub fn has_fault(&self) -> bool {
-        match self.count {
-            Some(Ok(count)) => self.devices.range(..count).any(|(_, device)| device.problem.is_some()),
-            ref count => count.is_some(),
-        }
-    }
-
-    fn has_polls_since(&self, time: Instant) -> bool {
         let is_polled = |index| self.devices.get(&index).is_some_and(|device| device.polled_at >= time);
-        matches!(self.count, Some(Ok(count)) if (0..count).all(is_polled))
+        self.is_silent || matches!(self.count, Some(Ok(count)) if (0..count).all(is_polled))
+    }
+
+    /// The GPUs that were polled since `time`, and without a fault.
+    pub fn well_since(&self, time: Instant) -> BTreeSet<u32> {
+        let well =
+            self.devices.iter().filter(|(_, device)| device.problem.is_none() && device.polled_at >= time);
+        well.map(|(&index, _)| index).collect()
+    }
+
+    /// Whether a GPU has reported a fault since `time`.
+    pub fn has_fault_since(&self, time: Instant) -> bool {
+        self.devices.values().any(|device| device.problem.is_some() && device.polled_at >= time)
+    }
+
+    /// Whether the vendor has turned out to have no GPU here.
+    pub fn is_void(&self) -> bool {
+        self.count == Some(Ok(0)) && self.devices.is_empty()
+    }
+
+    /// Whether libcuda has told its attributes for every GPU.
+    pub fn knows_cuda(&self) -> bool {
+        let is_known = |index| {
+            let whole = self.devices.get(&index).and_then(|device| device.units.first());
+            whole.is_some_and(|unit| unit.gpu.number("warp_size").is_some())
+        };
+        matches!(self.count, Some(Ok(count)) if (0..count).all(is_known))
     }
 
     fn silence(&self, index: Option<u32>) -> GpuProblem {
@@ -163,30 +188,33 @@ impl Device {
             ["uuid", "pci_address"].map(|name| units.first()?.gpu.attributes.get(name).cloned())
         };
         if identity(&units) != identity(&self.units) {
+            self.units.clear();
             self.tallies.clear();
             self.is_located = false;
         }
+        let is_split = units.len() > 1;
         for unit in &mut units {
-            for name in ["numa", "socket"].into_iter().filter(|_| self.is_located) {
-                unit.gpu.set(name, self.units[0].gpu.number(name));
+            // The location, and what only an earlier helper asked libcuda. MIG divides the SMs.
+            let known = self.units.first().into_iter().flat_map(|whole| &whole.gpu.attributes);
+            for (name, value) in known.filter(|(name, _)| !(is_split && *name == "sm_count")) {
+                if !unit.gpu.attributes.contains_key(name) {
+                    unit.gpu.set(name, Some(value.clone()));
+                }
             }
             for (&reading, value) in &unit.values {
-                let (quantity, &Ok(value)) = (Quantity::Reading(reading), value) else { continue };
-                if quantity.is_level() {
-                    continue;
+                if let (false, &Ok(value)) = (Quantity::Reading(reading).is_level(), value) {
+                    let first = Tally::new(value, self.polled_at);
+                    self.tallies.entry((unit.gpu.id.instance, reading)).or_insert(first);
+                    self.count(unit.gpu.id.instance, reading, value);
                 }
-                let first = Tally { last: value, last_at: self.polled_at, gained: 0.0, time: Duration::ZERO };
-                let tally = self.tallies.entry((unit.gpu.id.instance, reading)).or_insert(first);
-                // A total that fell was reset with the GPU, and counts on from there.
-                tally.gained += if quantity.accrual() == Accrual::Increment {
-                    value
-                } else {
-                    (value - tally.last).max(0.0)
-                };
-                tally.time += self.polled_at.saturating_duration_since(tally.last_at);
-                (tally.last, tally.last_at) = (value, self.polled_at);
             }
         }
         self.units = units;
+    }
+
+    fn count(&mut self, instance: Option<u32>, reading: GpuReading, value: f64) {
+        if let Some(tally) = self.tallies.get_mut(&(instance, reading)) {
+            tally.add(Quantity::Reading(reading).accrual(), value, self.polled_at);
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::message::{Message, Unit};
+use super::message::{Message, Poll};
 use super::{amd, nvidia};
 use crate::host::{Folder, GpuProblem, GpuVendor};
 
@@ -22,11 +22,13 @@ pub trait Driver: Sync {
     fn is_outdated(&self) -> bool;
 
     /// Prepares to poll one GPU.
-    fn open(&self, index: u32) -> Result<impl FnMut() -> Result<Vec<Unit>, GpuProblem>, GpuProblem>;
+    fn open(&self, index: u32) -> Result<impl FnMut() -> Poll, GpuProblem>;
 }
 
 /// Reports each `period` and at each line of input, until the input ends or the GPUs change.
-pub fn run_gpu_helper(vendor: GpuVendor, root: &Folder, period: Duration) -> ! {
+pub fn run_gpu_helper(vendor: GpuVendor, root: &Folder, period: Duration, asks_cuda: bool) -> ! {
+    // It would go by `exe`, the name that it was started by.
+    _ = rustix::thread::set_name(c"papi-gpu-helper");
     let wakers = Arc::new(Mutex::new(Vec::<mpsc::Sender<()>>::new()));
     let to_wake = wakers.clone();
     // It also ends a helper that hangs while the exporter is killed.
@@ -42,7 +44,7 @@ pub fn run_gpu_helper(vendor: GpuVendor, root: &Folder, period: Duration) -> ! {
         alarm
     };
     match vendor {
-        GpuVendor::Nvidia => serve(nvidia::Nvidia::load(root), period, alarm),
+        GpuVendor::Nvidia => serve(nvidia::Nvidia::load(root, asks_cuda), period, alarm),
         GpuVendor::Amd => serve(amd::Amd::load(root).map(Some), period, alarm),
     }
 }
@@ -74,8 +76,8 @@ fn poll(driver: &impl Driver, index: u32, period: Duration, alarm: &mpsc::Receiv
     let mut device = driver.open(index);
     loop {
         let began = Instant::now();
-        let units = device.as_mut().map_err(|problem| problem.clone()).and_then(|poll| poll());
-        send(&Message::Report { index, took: began.elapsed(), units });
+        let poll = device.as_mut().map_or_else(|problem| Err(problem.clone()).into(), |poll| poll());
+        send(&Message::Report { index, took: began.elapsed(), poll });
         _ = alarm.recv_timeout(period.saturating_sub(began.elapsed()));
     }
 }

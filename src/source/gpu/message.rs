@@ -11,8 +11,26 @@ use crate::host::{Gpu, GpuFault, GpuProblem, GpuReading};
 pub enum Message {
     /// How many physical GPUs the vendor has.
     Count(Result<u32, GpuProblem>),
-    /// One poll of one physical GPU, which comes first among the units.
-    Report { index: u32, took: Duration, units: Result<Vec<Unit>, GpuProblem> },
+    Report {
+        index: u32,
+        took: Duration,
+        poll: Poll,
+    },
+}
+
+/// One poll of one physical GPU.
+#[derive(Serialize, Deserialize)]
+pub struct Poll {
+    /// The GPU, and then its instances.
+    pub units: Result<Vec<Unit>, GpuProblem>,
+    /// Apart, since the error that loses a GPU must be counted too.
+    pub new_xids: u32,
+}
+
+impl From<Result<Vec<Unit>, GpuProblem>> for Poll {
+    fn from(units: Result<Vec<Unit>, GpuProblem>) -> Self {
+        Self { units, new_xids: 0 }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -24,6 +42,12 @@ pub struct Unit {
 impl Unit {
     pub fn new(gpu: Gpu) -> Self {
         Self { gpu, values: BTreeMap::new() }
+    }
+
+    /// Takes the readings for which `is_unwanted` holds to be unsupported.
+    pub fn forget(&mut self, is_unwanted: impl Fn(GpuReading, &Result<f64, GpuProblem>) -> bool) {
+        self.values.retain(|&reading, value| !is_unwanted(reading, value));
+        self.gpu.readings.retain(|reading| self.values.contains_key(reading));
     }
 
     /// Leaves out a reading that the GPU does not support.

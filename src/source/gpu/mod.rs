@@ -2,6 +2,7 @@
 
 mod amd;
 mod board;
+mod child;
 mod cuda;
 mod gpu_metrics;
 mod helper;
@@ -9,11 +10,13 @@ mod kfd;
 mod message;
 mod nvidia;
 mod presence;
+mod tally;
 mod watch;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+pub use board::GpuValue;
 pub use cuda::write_cuda_attributes;
 pub use helper::run_gpu_helper;
 use watch::Watch;
@@ -47,7 +50,7 @@ impl GpuSource {
     /// The GPUs as last reported.
     pub fn describe(&self, host: &Host) -> Gpus {
         let mut gpus = Gpus::default();
-        self.watches.iter().for_each(|watch| watch.board().describe(host, &mut gpus));
+        self.watches.iter().for_each(|watch| watch.helper.board().describe(host, &mut gpus));
         gpus
     }
 
@@ -62,7 +65,7 @@ impl GpuSource {
     /// Notes that values are wanted. It waits only if the helpers had ended for want of requests.
     pub fn request(&mut self, now: Duration) {
         self.requested_at = now;
-        if self.watches.iter().any(Watch::is_resting) {
+        if self.watches.iter().any(Watch::is_asleep) {
             self.refresh();
         }
         self.maintain(now);
@@ -79,17 +82,22 @@ impl GpuSource {
         self.watches.iter_mut().for_each(if is_idle { Watch::rest } else { Watch::repair });
     }
 
-    /// A level, or what a count gained since the last call and in how much time.
-    pub fn take(&self, gpu: GpuId, quantity: Quantity) -> Result<(f64, Option<Duration>), GpuProblem> {
+    /// Gives `take` the value, unless it is older than the window.
+    pub fn with_value<T>(
+        &self,
+        gpu: GpuId,
+        quantity: Quantity,
+        take: impl FnOnce(GpuValue) -> T,
+    ) -> Result<T, GpuProblem> {
         let watch = self.watches.iter().find(|watch| watch.vendor == gpu.vendor);
         let watch = watch.ok_or_else(|| GpuFault::Lost.because(format!("{gpu} is not watched")))?;
-        watch.board().take(gpu, quantity, watch.window)
+        watch.helper.board().value(gpu, quantity, watch.window).map(take)
     }
 
     /// Has every GPU polled now, and gives them `patience` to report.
     pub fn poll(&mut self, patience: Duration) {
         let asked = Instant::now();
         self.watches.iter_mut().for_each(Watch::ask);
-        self.watches.iter().for_each(|watch| watch.wait_for_reports(asked, asked + patience));
+        self.watches.iter().for_each(|watch| watch.helper.wait_for_reports(asked, asked + patience));
     }
 }

@@ -14,7 +14,7 @@ use nvml_wrapper::{Device, EventSet, Nvml};
 
 use super::cuda::{self, CudaAttributes};
 use super::helper::Driver;
-use super::message::Unit;
+use super::message::{Poll, Unit};
 use super::presence;
 use crate::host::{Folder, Gpu, GpuFault, GpuId, GpuProblem, GpuReading, GpuVendor};
 
@@ -22,7 +22,7 @@ pub const LIBRARY: &str = "libnvidia-ml.so.1";
 /// How long the first reports wait for CUDA's attributes.
 const CUDA_WAIT: Duration = Duration::from_secs(3);
 /// More than this in one poll wait for the next.
-const MAX_XIDS: usize = 1000;
+const MAX_XIDS: u32 = 1000;
 
 pub struct Nvidia {
     nvml: Nvml,
@@ -41,7 +41,7 @@ struct Poller<'a> {
 
 impl Nvidia {
     /// Nothing on a machine that has the library but no GPU.
-    pub fn load(root: &Folder) -> Result<Option<Self>, GpuProblem> {
+    pub fn load(root: &Folder, asks_cuda: bool) -> Result<Option<Self>, GpuProblem> {
         let loaded = Nvml::builder().lib_path(LIBRARY.as_ref()).init();
         let (count, nvml) = match loaded.and_then(|nvml| Ok((nvml.device_count()?, nvml))) {
             Err(NvmlError::DriverNotLoaded) if !presence::has_hardware(root, GpuVendor::Nvidia) => {
@@ -51,7 +51,7 @@ impl Nvidia {
         };
         let cuda = Arc::new(OnceLock::new());
         let answer = cuda.clone();
-        thread::spawn(move || answer.set(cuda::ask()));
+        thread::spawn(move || answer.set(if asks_cuda { cuda::ask() } else { CudaAttributes::new() }));
         Ok(Some(Self { nvml, count, cuda }))
     }
 
@@ -78,7 +78,7 @@ impl Driver for Nvidia {
         self.nvml.device_count().ok() != Some(self.count)
     }
 
-    fn open(&self, index: u32) -> Result<impl FnMut() -> Result<Vec<Unit>, GpuProblem>, GpuProblem> {
+    fn open(&self, index: u32) -> Result<impl FnMut() -> Poll, GpuProblem> {
         let id = GpuId { vendor: GpuVendor::Nvidia, index, instance: None };
         let failed = |error| problem(id, &error);
         let device = self.nvml.device_by_index(index).map_err(failed)?;
@@ -97,7 +97,14 @@ impl Driver for Nvidia {
 }
 
 impl<'a> Poller<'a> {
-    fn poll(&mut self) -> Result<Vec<Unit>, GpuProblem> {
+    fn poll(&mut self) -> Poll {
+        let (mut units, xids) = (self.read(), self.new_xids());
+        // The value only tells that the GPU has the reading.
+        units.iter_mut().for_each(|units| units[0].put(GpuReading::XidErrors, xids.clone().map(|_| 0.0)));
+        Poll { units, new_xids: xids.unwrap_or(0) }
+    }
+
+    fn read(&mut self) -> Result<Vec<Unit>, GpuProblem> {
         let id = self.description.id;
         let mut gpu = self.description.clone();
         let address = gpu.attributes.get("pci_address").map(ToString::to_string);
@@ -114,14 +121,17 @@ impl<'a> Poller<'a> {
         if !units[0].values.contains_key(&GpuReading::PcieReceive) {
             sensors::sample_pcie(&self.device, &mut units[0]);
         }
+        if units.len() > 1 {
+            // With MIG, the whole GPU's memory takes privileges. The instances have it.
+            units[0]
+                .forget(|_, value| value.as_ref().is_err_and(|problem| problem.fault == GpuFault::Denied));
+        }
         let mut failures = units[0].values.values().filter_map(|value| value.as_ref().err());
         if let Some(fatal) =
             failures.find(|problem| matches!(problem.fault, GpuFault::Lost | GpuFault::Driver))
         {
             return Err(fatal.clone());
         }
-        // Last, so that errors are taken only into a report that carries them.
-        units[0].put(GpuReading::XidErrors, self.new_xids());
         Ok(units)
     }
 
@@ -150,7 +160,7 @@ impl<'a> Poller<'a> {
                 continue;
             }
             let id = GpuId { instance: Some(instance), ..whole.id };
-            let mut unit = Unit::new(Gpu { id, attributes: whole.attributes.clone(), readings: Vec::new() });
+            let mut unit = Unit::new(Gpu { attributes: whole.attributes.clone(), ..Gpu::new(id) });
             identify(&mut unit.gpu, &part)?;
             unit.gpu.set("sm_count", sm_count);
             sensors::read_memory(&part, &mut unit);
@@ -159,7 +169,7 @@ impl<'a> Poller<'a> {
         Ok(units.into_values().collect())
     }
 
-    fn new_xids(&self) -> Result<f64, GpuProblem> {
+    fn new_xids(&self) -> Result<u32, GpuProblem> {
         let set = self.xids.as_ref().map_err(Clone::clone)?;
         for seen in 0..MAX_XIDS {
             match set.wait(0) {
@@ -167,10 +177,10 @@ impl<'a> Poller<'a> {
                 Err(error) if seen == 0 && !matches!(error, NvmlError::Timeout) => {
                     return Err(problem(self.description.id, &error));
                 }
-                Err(_) => return Ok(seen as f64),
+                Err(_) => return Ok(seen),
             }
         }
-        Ok(MAX_XIDS as f64)
+        Ok(MAX_XIDS)
     }
 }
 
