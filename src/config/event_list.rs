@@ -135,6 +135,12 @@ fn encoding(name: &str, entry: &Entry) -> Result<Option<String>, String> {
         Some(value) => (value.split(',').next().and_then(|first| parse_number(first.trim())))
             .ok_or_else(|| format!("{key} is `{value}`, which is not a number")),
     };
+    // perf's lists leave a code of 0 out, so a misspelt key would pass for one.
+    let is_near =
+        |key: &&String| *key != "EventidCode" && strsim::levenshtein(&key.to_lowercase(), "eventcode") <= 2;
+    if let Some(key) = entry.keys().find(is_near).filter(|_| !entry.contains_key("EventCode")) {
+        return Err(format!("it has `{key}`; write EventCode"));
+    }
     let pmu = text(entry, "Unit").map(|unit| pmu_of(&unit));
     let is_uncore = pmu.as_ref().is_some_and(|pmu| pmu.starts_with("uncore_"));
     let mut terms = match text(entry, "CounterType").or_else(|| text(entry, "Counter")).as_deref() {

@@ -128,6 +128,14 @@ fn a_file_that_builds_on_the_machines_own_cpu_changes_nothing_else() {
 }
 
 #[test]
+fn a_misspelt_event_code_in_a_list_is_an_error() {
+    let machine = with_list("new.json");
+    machine.write("site/new.json", r#"[{"EventName": "NEW", "EvntCode": "0x51", "UMask": "0x1"}]"#);
+    let output = machine.run(INCLUDE, &["check"]);
+    assert!(output.status == 2 && output.stderr.contains("write EventCode"), "{}", output.stderr);
+}
+
+#[test]
 fn a_mistyped_modifier_is_an_error() {
     let output = Machine::sapphire_rapids().run("metrics: [\"MEM_LOAD_RETIRED.L3_MISS:uu\"]", &["check"]);
     assert_eq!(output.status, 2, "{}", output.stdout);
