@@ -129,7 +129,7 @@ fn write_gpus(out: &mut impl Write, gpus: &[Gpu]) -> io::Result<()> {
     };
     let rows = gpus.iter().map(|gpu| {
         let [numa, socket, address, name, uuid] =
-            COLUMNS.map(|name| gpu.attributes.get(name).map_or("-".to_owned(), ToString::to_string));
+            COLUMNS.map(|name| gpu.text(name).unwrap_or("-".to_owned()));
         [short(gpu), numa, socket, address, name, uuid]
     });
     writeln!(out)?;

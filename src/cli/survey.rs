@@ -78,7 +78,7 @@ pub fn describe_machine(catalog: &Catalog, host: &Host) -> Vec<String> {
     }
     let mut models: IndexMap<_, Vec<u32>> = IndexMap::new();
     for gpu in host.gpus.devices().map(|device| &device[0]) {
-        let name = gpu.attributes.get("device_name").map_or("Unnamed GPU".to_owned(), ToString::to_string);
+        let name = gpu.text("device_name").unwrap_or("Unnamed GPU".to_owned());
         models.entry((name, gpu.id.vendor.name())).or_default().push(gpu.id.index);
     }
     for ((name, vendor), gpus) in models {

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{AttributeValue, GpuReading, Host, IdList, Quantity};
+use super::{AttributeValue, Folder, GpuReading, Host, IdList, Quantity};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Gpus {
@@ -86,6 +86,15 @@ impl Gpu {
         }
     }
 
+    pub fn text(&self, attribute: &str) -> Option<String> {
+        self.attributes.get(attribute).map(ToString::to_string)
+    }
+
+    /// Its folder in sysfs.
+    pub fn pci_folder(&self, root: &Folder) -> Folder {
+        root.join("sys/bus/pci/devices").join(self.text("pci_address").unwrap_or_default())
+    }
+
     pub fn has(&self, quantity: Quantity) -> bool {
         match quantity {
             Quantity::Reading(reading) => self.readings.contains(&reading),
@@ -95,8 +104,7 @@ impl Gpu {
 
     /// Adds `numa` and `socket`, numbered as for the CPUs, where the firmware tells them.
     pub fn locate(&mut self, host: &Host) {
-        let address = self.attributes.get("pci_address").map(ToString::to_string).unwrap_or_default();
-        let device = host.root.join("sys/bus/pci/devices").join(address);
+        let device = self.pci_folder(&host.root);
         let only_node = <&[_; 1]>::try_from(&host.nodes[..]).ok().map(|[node]| node.id);
         let numa: Option<u32> = device.parse("numa_node").or(only_node);
         let mut near: Vec<_> = host.cpus.iter().filter(|cpu| cpu.numa == numa).collect();

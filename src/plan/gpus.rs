@@ -89,6 +89,5 @@ fn labels(gpu: &Gpu, copied: &[&str]) -> Labels {
     let ids = [("gpu", Some(gpu.id.index)), ("gpu_instance", gpu.id.instance)];
     let ids = ids.into_iter().filter_map(|(name, id)| Some((name.to_owned(), id?.to_string())));
     let attributes = ["numa", "socket"].iter().chain(copied);
-    ids.chain(attributes.filter_map(|&name| Some((name.to_owned(), gpu.attributes.get(name)?.to_string()))))
-        .collect()
+    ids.chain(attributes.filter_map(|&name| Some((name.to_owned(), gpu.text(name)?)))).collect()
 }

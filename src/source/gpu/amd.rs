@@ -76,8 +76,7 @@ impl Driver for Amd {
 
     fn open(&self, index: u32) -> Result<impl FnMut() -> Poll, GpuProblem> {
         let gpus = self.devices[index as usize].as_ref().map_err(Clone::clone)?;
-        let address = gpus[0].attributes.get("pci_address").map(ToString::to_string).unwrap_or_default();
-        let folder = self.root.join("sys/bus/pci/devices").join(address);
+        let folder = gpus[0].pci_folder(&self.root);
         let had_folder = folder.path().exists();
         let mut poller = Poller { gpus, folder, residencies: [None; 2] };
         // Throttling shows as a difference between two polls.
@@ -187,7 +186,7 @@ impl Poller<'_> {
     }
 
     fn target(&self) -> String {
-        self.gpus[0].attributes.get("gfx_target").map(ToString::to_string).unwrap_or_default()
+        self.gpus[0].text("gfx_target").unwrap_or_default()
     }
 
     fn id(&self) -> GpuId {

@@ -68,10 +68,7 @@ fn describe_device(root: &Folder, index: u32, nodes: &[Node]) -> Vec<Gpu> {
     parts.iter_mut().for_each(|part| part.set("pci_address", whole.attributes.get("pci_address").cloned()));
     // Each partition has an id of its own.
     whole.attributes.shift_remove("uuid");
-    let id = whole
-        .attributes
-        .get("pci_address")
-        .and_then(|address| root.text(&format!("sys/bus/pci/devices/{address}/unique_id")));
+    let id = whole.pci_folder(root).text("unique_id");
     whole.set("uuid", id.map(|id| format!("GPU-{id}")));
     parts.insert(0, whole);
     parts

@@ -107,7 +107,7 @@ impl<'a> Poller<'a> {
     fn read(&mut self) -> Result<Vec<Unit>, GpuProblem> {
         let id = self.description.id;
         let mut gpu = self.description.clone();
-        let address = gpu.attributes.get("pci_address").map(ToString::to_string);
+        let address = gpu.text("pci_address");
         let from_cuda = self.driver.cuda.get().zip(address).and_then(|(all, address)| all.get(&address));
         from_cuda.into_iter().flatten().for_each(|(name, value)| gpu.set(name, Some(*value)));
         let mut whole = Unit::new(gpu);

@@ -7,9 +7,9 @@ use crate::host::{Folder, GpuVendor};
 
 pub fn vendors(root: &Folder) -> Vec<GpuVendor> {
     let cards = pci_cards(root);
-    let has_nvidia = has_nvidia_card(root, &cards) || is_installed(nvidia::LIBRARY);
+    let has_nvidia = has_card(root, &cards, GpuVendor::Nvidia) || is_installed(nvidia::LIBRARY);
     // A display adapter without KFD computes nothing.
-    let has_amd = !kfd::devices(root).is_empty() || cards.iter().any(|card| is_amd_accelerator(card));
+    let has_amd = !kfd::devices(root).is_empty() || has_card(root, &cards, GpuVendor::Amd);
     [(GpuVendor::Nvidia, has_nvidia), (GpuVendor::Amd, has_amd)]
         .into_iter()
         .filter_map(|(vendor, is_here)| is_here.then_some(vendor))
@@ -18,20 +18,15 @@ pub fn vendors(root: &Folder) -> Vec<GpuVendor> {
 
 /// Whether the kernel shows a GPU of this vendor, whatever its libraries say.
 pub fn has_hardware(root: &Folder, vendor: GpuVendor) -> bool {
-    let cards = pci_cards(root);
+    has_card(root, &pci_cards(root), vendor)
+}
+
+fn has_card(root: &Folder, cards: &[String], vendor: GpuVendor) -> bool {
+    let has = |kind| cards.iter().any(|card| card.starts_with(kind));
     match vendor {
-        GpuVendor::Nvidia => has_nvidia_card(root, &cards),
-        GpuVendor::Amd => cards.iter().any(|card| is_amd_accelerator(card)),
+        GpuVendor::Nvidia => has("0x10de 0x03") || !root.join("proc/driver/nvidia/gpus").entries().is_empty(),
+        GpuVendor::Amd => has("0x1002 0x0380") || has("0x1002 0x12"),
     }
-}
-
-fn has_nvidia_card(root: &Folder, cards: &[String]) -> bool {
-    cards.iter().any(|card| card.starts_with("0x10de 0x03"))
-        || !root.join("proc/driver/nvidia/gpus").entries().is_empty()
-}
-
-fn is_amd_accelerator(card: &str) -> bool {
-    card.starts_with("0x1002 0x0380") || card.starts_with("0x1002 0x12")
 }
 
 /// The vendor and class of each display adapter and accelerator that is not handed to a guest.
