@@ -54,6 +54,7 @@ reasons! {
     CpusExcluded "cpus_excluded" "the setting `cpus` leaves out CPUs that it needs",
     MixedCores "mixed_cores" "its formula or an attribute in it differs among the CPUs of one location",
     CpuOffline "cpu_offline" "a CPU is offline, or was during the last interval",
+    Paused "paused" "it is paused, or was during the last interval",
     Starved "starved" "it got no hardware counter during the last interval",
     Reopened "reopened" "its counters were opened during the last interval",
     ReadFailed "read_failed" "the kernel gave an error or an impossible value",

@@ -10,7 +10,7 @@ use super::Error;
 use super::output::{self, counted};
 use super::survey::{self, Format, Trials};
 use crate::catalog::{Catalog, Reason, Resolver, Unavailable};
-use crate::config::CpuSelection;
+use crate::config::{CpuSelection, Otlp, Stamps};
 use crate::host::{Host, IdList};
 use crate::plan::{Capacities, Capacity, Metric, Plan};
 use crate::source::{Backend, Perf, shortfall};
@@ -40,10 +40,17 @@ struct Findings<'a> {
     derivations: Vec<Vec<(usize, String)>>,
     shortfall: Option<Unavailable>,
     unused: Vec<String>,
+    otlp: Option<Otlp>,
 }
 
 pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<(), Error> {
     let (config, mut host) = flags.load()?;
+    let otlp = Otlp::resolve(config.otlp.as_ref())?;
+    // Offline, the certificates are on another machine.
+    if let Some(otlp) = otlp.as_ref().filter(|_| !own.survey.offline) {
+        otlp.client_config(&mut Stamps::default())?;
+    }
+    super::reload::read_web_config(flags, &mut Stamps::default())?;
     let catalog = Catalog::new(config, &host)?;
     if catalog.uses_gpus() {
         survey::find_gpus(&mut host, own.survey.offline);
@@ -70,7 +77,7 @@ pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<()
     let shortfall = is_short.then(|| shortfall(Some(plan.descriptors())));
 
     let findings =
-        Findings { catalog: &catalog, host: &host, plan, capacities, derivations, shortfall, unused };
+        Findings { catalog: &catalog, host: &host, plan, capacities, derivations, shortfall, unused, otlp };
     match own.survey.format {
         Format::Text => findings.write_text(out)?,
         Format::Json => output::json(out, &findings.json())?,
@@ -223,6 +230,11 @@ impl Findings<'_> {
                 "each reading interrupts the isolated CPUs {isolated}; `cpus: housekeeping` spares them"
             ));
         }
+        notes.extend(
+            self.otlp
+                .iter()
+                .map(|otlp| format!("pushes to {otlp} every {}", humantime::format_duration(otlp.interval))),
+        );
         notes.extend(self.shortfall.iter().map(Unavailable::to_string));
         notes
     }

@@ -8,9 +8,12 @@ use clap::{Args, ValueEnum};
 use tracing::field::Field;
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Subscriber};
+use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::registry::LookupSpan;
+use tracing_subscriber::util::SubscriberInitExt;
 
 #[derive(Args)]
 #[group(skip)]
@@ -56,11 +59,13 @@ pub fn start(flags: &Flags) {
         Level::Warn => LevelFilter::WARN,
         Level::Error => LevelFilter::ERROR,
     };
-    tracing_subscriber::fmt()
-        .with_max_level(level)
+    // The libraries' own lines could hold a request's headers.
+    let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
+    let lines = tracing_subscriber::fmt::layer()
         .with_writer(io::stderr)
-        .event_format(flags.log_format)
-        .init();
+        .log_internal_errors(false)
+        .event_format(flags.log_format);
+    tracing_subscriber::registry().with(own).with(lines).init();
 }
 
 impl<S, N> FormatEvent<S, N> for Format

@@ -1,14 +1,18 @@
 //! The command line: one file for each command.
 
 mod check;
+mod child;
 mod devices;
 mod doctor;
 mod gpu_helper;
 mod import;
 mod list;
+mod listen;
 mod logging;
 mod once;
 mod output;
+mod pause;
+mod reload;
 mod serve;
 mod survey;
 
@@ -20,8 +24,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::catalog::Catalog;
-use crate::config::{self, Config, Diagnostic};
+use crate::config::{self, Config, Diagnostic, Stamps};
 use crate::host::{Host, NoCpus};
 use crate::scheduler::Scheduler;
 use crate::source::{GpuSource, Perf, SystemClock, write_cuda_attributes};
@@ -47,14 +50,23 @@ struct Flags {
     /// The YAML config; without one, the set `default` is exported
     #[arg(short = 'c', long = "config.file", value_name = "FILE", global = true)]
     config_file: Option<PathBuf>,
-    /// Where to serve; `:10137` listens on every interface
+    /// Where to serve; `:10137` listens on every interface, and `none` only pushes
     #[arg(
         long = "web.listen-address",
         value_name = "HOST:PORT",
         default_value = "127.0.0.1:10137",
         global = true
     )]
-    listen_address: serve::ListenAddress,
+    listen_address: listen::ListenAddress,
+    /// TLS and basic authentication, in the format of Prometheus's exporter-toolkit
+    #[arg(long = "web.config.file", value_name = "FILE", global = true)]
+    web_config_file: Option<PathBuf>,
+    /// The socket that `pause` and `resume` reach the exporter on [default: /run/papi-exporter/control.sock]
+    #[arg(long = "control.socket", value_name = "FILE", global = true)]
+    control_socket: Option<PathBuf>,
+    /// The group that may pause the exporter, besides root
+    #[arg(long = "control.group", value_name = "GROUP", global = true, value_parser = listen::group_id)]
+    control_group: Option<u32>,
     /// The folder that holds the machine's sys/ and proc/
     #[arg(long = "path.rootfs", value_name = "FOLDER", default_value = "/", global = true)]
     rootfs: PathBuf,
@@ -74,6 +86,10 @@ enum Command {
     Devices(survey::Flags),
     /// Find out why counters cannot be opened, and how to fix it
     Doctor,
+    /// Free the running exporter's counters and GPUs for a command, or for a time
+    Pause(pause::Flags),
+    /// End a pause that was taken with --lease
+    Resume(pause::ResumeFlags),
     /// Print a PAPI user events file as a config
     Import(import::Flags),
     /// Print the config's JSON Schema, for editors
@@ -94,6 +110,15 @@ enum Error {
     Io(#[from] io::Error),
     #[error("error: {0}")]
     Failed(String),
+    /// The status of the user's command, which has said what it had to.
+    #[error("")]
+    Status(u8),
+}
+
+impl Error {
+    fn from_status(status: u8) -> Result<(), Self> {
+        if status == 0 { Ok(()) } else { Err(Self::Status(status)) }
+    }
 }
 
 pub fn main() -> ExitCode {
@@ -115,6 +140,8 @@ pub fn main() -> ExitCode {
         Some(Command::GpuHelper(_)) => unreachable!("it does not return"),
         Some(Command::CudaHelper) => write_cuda_attributes(out).map_err(Error::from),
         Some(Command::Doctor) => doctor::run(&flags, out),
+        Some(Command::Pause(own)) => pause::run(&flags, &own),
+        Some(Command::Resume(own)) => pause::resume(&flags, &own),
         Some(Command::Import(own)) => import::run(&flags, &own, out),
         Some(Command::Schema) => out.write_all(config::json_schema().as_bytes()).map_err(Error::from),
     };
@@ -122,6 +149,7 @@ pub fn main() -> ExitCode {
     match outcome.and(flushed) {
         Ok(()) => ExitCode::SUCCESS,
         Err(Error::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(Error::Status(status)) => ExitCode::from(status),
         Err(error) => {
             let _ = writeln!(io::stderr(), "{error}");
             ExitCode::from(if matches!(error, Error::Config(_) | Error::Root(_)) { 2 } else { 1 })
@@ -130,19 +158,22 @@ pub fn main() -> ExitCode {
 }
 
 impl Flags {
+    fn control_socket(&self) -> PathBuf {
+        self.control_socket.clone().unwrap_or_else(|| crate::control::DEFAULT_SOCKET.into())
+    }
+
+    fn config(&self, stamps: &mut Stamps) -> Result<Arc<Config>, Diagnostic> {
+        let config = self.config_file.as_deref().map(|path| Config::load_noting(path, stamps)).transpose()?;
+        Ok(config.unwrap_or_default().into())
+    }
+
     fn load(&self) -> Result<(Arc<Config>, Host), Error> {
-        let config = self.config_file.as_deref().map(Config::load).transpose()?.unwrap_or_default();
-        Ok((Arc::new(config), Host::read(&self.rootfs)?))
+        Ok((self.config(&mut Stamps::default())?, Host::read(&self.rootfs)?))
     }
 
     /// `patience` is how long the GPUs may hold up the start.
-    fn start_counting(&self, patience: Duration) -> Result<Scheduler, Error> {
-        let (config, host) = self.load()?;
-        let mut gpus = GpuSource::find(Path::new(OWN_PROGRAM), &host, config.settings.window);
-        match gpus.is_empty() || !Catalog::new(config.clone(), &host)?.uses_gpus() {
-            true => gpus = GpuSource::default(),
-            false => gpus.poll(patience),
-        }
+    fn start_counting(&self, config: Arc<Config>, patience: Duration) -> Result<Scheduler, Error> {
+        let (host, gpus) = (Host::read(&self.rootfs)?, GpuSource::new(Path::new(OWN_PROGRAM), patience));
         Ok(Scheduler::start(config, host, Box::new(Perf), Box::new(SystemClock::default()), gpus)?)
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::Args;
 
 use super::Error;
-use crate::export::{Format, ProcessMeter, render};
+use crate::export::{Format, Observation, ProcessMeter, render};
 
 #[derive(Args)]
 #[group(skip)]
@@ -18,13 +18,14 @@ pub struct Flags {
 
 pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<(), Error> {
     let process = ProcessMeter::default();
-    let mut scheduler = flags.start_counting(super::GPU_PATIENCE)?;
+    let mut scheduler = flags.start_counting(flags.config(&mut Default::default())?, super::GPU_PATIENCE)?;
     if scheduler.plan().series() > 0 {
         std::thread::sleep(own.duration);
         scheduler.refresh_gpus();
     }
     let snapshot = scheduler.snapshot();
-    out.write_all(render(snapshot.clone(), process.read(), Format::Classic).as_bytes())?;
+    let observation = Observation { snapshot: snapshot.clone(), process: process.read(), service: None };
+    out.write_all(render(observation, Format::Classic).as_bytes())?;
     if snapshot.metrics.iter().all(|metric| metric.unavailable().is_some()) {
         return Err(Error::Failed("nothing could be counted; `papi-exporter doctor` says why".into()));
     }

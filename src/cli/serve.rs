@@ -1,87 +1,93 @@
-//! The default command: serve until SIGTERM or SIGINT.
+//! The default command: serve and push until SIGTERM or SIGINT.
 
-use std::future::IntoFuture;
-use std::io::{self, ErrorKind};
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
-use std::str::FromStr;
 use std::time::Duration;
 
-use tokio::net::TcpListener;
+use rustix::thread::CapabilitySet;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::oneshot;
 
-use super::{Error, Flags};
-use crate::export::{Exporter, ProcessMeter};
-use crate::scheduler::TICK;
-
-/// How long scrapes under way may take to finish at exit.
-const GRACE: Duration = Duration::from_secs(1);
+use super::reload::{Files, Reloader, read_config, read_web_config};
+use super::{Error, Flags, listen};
+use crate::control;
+use crate::export::{Exporter, ProcessMeter, Pusher, WebServer};
+use crate::scheduler::{Scheduler, TICK};
+use crate::source::limit_capabilities;
 
 /// GPUs that take longer to answer join a later scrape.
 const GPU_PATIENCE: Duration = Duration::from_secs(1);
 
-/// The addresses to try, in order.
-#[derive(Clone, Debug)]
-pub struct ListenAddress(Vec<SocketAddr>);
-
-impl FromStr for ListenAddress {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        if let Some(port) = text.strip_prefix(':').and_then(|port| port.parse().ok()) {
-            return Ok(Self(vec![
-                (Ipv6Addr::UNSPECIFIED, port).into(),
-                (Ipv4Addr::UNSPECIFIED, port).into(),
-            ]));
-        }
-        let addresses =
-            text.to_socket_addrs().map_err(|error| format!("{error}; write 127.0.0.1:10137 or :10137"))?;
-        Ok(Self(addresses.collect()))
-    }
-}
-
 pub fn run(flags: &Flags) -> Result<(), Error> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve(flags))
+    // A task that panics would leave the others serving, or pushing, without it.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::abort();
+    }));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(serve(flags));
+    // Dropping the tasks would end their leases, and so reopen the counters.
+    std::mem::forget(runtime);
+    outcome
 }
 
 async fn serve(flags: &Flags) -> Result<(), Error> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut hangup = signal(SignalKind::hangup())?;
     let process = ProcessMeter::default();
-    let scheduler = flags.start_counting(GPU_PATIENCE)?;
-    let (series, descriptors) = (scheduler.plan().series(), scheduler.plan().descriptors());
-    let exporter = Exporter::new(scheduler, process);
-    let addresses = flags.listen_address.0.as_slice();
-    let listener = TcpListener::bind(addresses).await.map_err(|error| cannot_listen(addresses, &error))?;
-    tracing::info!(
-        "papi-exporter {} serves {series} series from {descriptors} counters at http://{}/metrics",
-        env!("CARGO_PKG_VERSION"),
-        listener.local_addr()?
-    );
+    let (mut config_files, mut web_files) = (Files::default(), Files::default());
+    let (config, destination) = read_config(flags, &mut config_files.stamps)?;
+    let web = read_web_config(flags, &mut web_files.stamps)?;
+    let scheduler = flags.start_counting(config, GPU_PATIENCE)?;
+    let listener = flags.listen_address.bind().await?;
+    let (socket, commands) = listen::control_socket(flags)?.unzip();
+    limit_capabilities(CapabilitySet::empty());
 
-    let (stop, stopped) = oneshot::channel::<()>();
-    let server =
-        axum::serve(listener, exporter.router()).with_graceful_shutdown(async { drop(stopped.await) });
-    let server = tokio::spawn(server.into_future());
+    let scheme = if web.tls.is_some() { "https" } else { "http" };
+    let served = listener.as_ref().map(|listener| listener.local_addr()).transpose()?;
+    let served = served.map(|address| format!("serves them at {scheme}://{address}/metrics"));
+    let pushed = destination.as_ref().map(|destination| format!("pushes them to {}", destination.otlp));
+    tracing::info!(
+        "papi-exporter {} has {} series from {} counters, and {}",
+        env!("CARGO_PKG_VERSION"),
+        scheduler.plan().series(),
+        scheduler.plan().descriptors(),
+        served.into_iter().chain(pushed).collect::<Vec<_>>().join(" and ")
+    );
+    let exporter = Exporter::new(scheduler, process);
+    let server = WebServer::new(exporter.clone(), web);
+    let pusher =
+        destination.map(|destination| Pusher::start(exporter.clone(), destination, true)).transpose()?;
+    let accepting = listener.map(|listener| tokio::spawn(server.clone().accept(listener)));
+    commands.map(|listener| tokio::spawn(control::serve(listener, exporter.clone())));
+
+    let mut reloader = Reloader {
+        flags,
+        exporter: exporter.clone(),
+        server: server.clone(),
+        pusher,
+        config_files,
+        web_files,
+    };
+    let mut ticks = tokio::time::interval_at(tokio::time::Instant::now() + TICK, TICK);
+    ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     loop {
         tokio::select! {
-            () = tokio::time::sleep(TICK) => exporter.scheduler().tick(),
+            _ = ticks.tick() => {
+                exporter.scheduler().tick();
+                server.tick();
+                reloader.follow(false).await;
+            }
+            _ = hangup.recv() => reloader.follow(true).await,
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
         }
     }
     tracing::info!("stopping");
-    drop(stop);
-    drop(tokio::time::timeout(GRACE, server).await);
+    accepting.inspect(|task| task.abort());
+    let pushing = reloader.pusher.map(|pusher| pusher.finish(exporter.observe(Scheduler::fresh_snapshot)));
+    server.finish().await;
+    if let Some(pushing) = pushing {
+        pushing.await;
+    }
+    drop(socket);
     Ok(())
-}
-
-fn cannot_listen(addresses: &[SocketAddr], error: &io::Error) -> Error {
-    let advice = match error.kind() {
-        ErrorKind::AddrInUse => {
-            "stop the program that has the port, or choose another with --web.listen-address"
-        }
-        _ => "give --web.listen-address an address of this machine, and a port above 1023",
-    };
-    let address = addresses.last().map(SocketAddr::to_string).unwrap_or_default();
-    Error::Failed(format!("cannot listen on {address}: {error}; {advice}"))
 }

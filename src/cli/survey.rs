@@ -54,8 +54,8 @@ pub fn find_gpus(host: &mut Host, offline: bool) {
     host.gpus = if offline {
         GpuSource::describe_offline(host)
     } else {
-        let mut source = GpuSource::find(Path::new(OWN_PROGRAM), host, GPU_PATIENCE);
-        source.poll(GPU_PATIENCE);
+        let mut source = GpuSource::new(Path::new(OWN_PROGRAM), GPU_PATIENCE);
+        source.follow(host, GPU_PATIENCE, true);
         source.describe(host)
     };
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::yaml::{Located, Scalars, Short};
-use super::{Domain, MetricType};
+use super::{Domain, MetricType, Protocol};
 use crate::host::Level;
 
 pub type Word = Option<Located<String>>;
@@ -45,6 +45,8 @@ pub struct Document {
     pub window: Word,
     /// The least time between two readings. Default: 250ms.
     pub min_age: Word,
+    /// Pushes to an OpenTelemetry collector. Off unless present, or OTEL_EXPORTER_OTLP_ENDPOINT is set.
+    pub otlp: Option<Otlp>,
 
     /// Makes this file the description of the CPUs that fit any one entry.
     #[serde(rename = "match")]
@@ -103,6 +105,39 @@ pub struct Labels {
     #[serde(rename = "static")]
     #[schemars(with = "Option<BTreeMap<String, Scalar>>")]
     pub fixed: Map<Located<String>>,
+}
+
+/// Each key outranks its OTEL_* variable.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Otlp {
+    /// The collector: http://HOST:4317, or https:// for TLS.
+    pub endpoint: Word,
+    /// Default: grpc for port 4317, otherwise http/protobuf.
+    #[schemars(with = "Option<Protocol>")]
+    pub protocol: Word,
+    /// The time between pushes. Default: 30s.
+    pub interval: Word,
+    /// The longest that one request may take. Default: 10s.
+    pub timeout: Word,
+    /// `gzip` or `none`. Default: none.
+    pub compression: Word,
+    /// Sent with each request. Their values appear in no log or error.
+    #[schemars(with = "Option<BTreeMap<String, Scalar>>")]
+    pub headers: Map<Located<String>>,
+    pub tls: Option<OtlpTls>,
+}
+
+/// PEM files, relative to this one.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OtlpTls {
+    /// The CA that the collector's certificate must come from. Default: the system's roots.
+    pub ca_file: Word,
+    /// A client certificate.
+    pub cert_file: Word,
+    /// The client certificate's key.
+    pub key_file: Word,
 }
 
 #[derive(JsonSchema)]

@@ -9,7 +9,7 @@ use super::cpu_file::{CpuFile, place};
 use super::definition::{Layer, choices};
 use super::diagnostic::{Diagnostic, SourceFile, Text};
 use super::document::Document;
-use super::{Config, yaml};
+use super::{Config, Stamps, secrets, yaml};
 
 const MAX_FILE_MIB: u64 = 4;
 const MAX_FILES: usize = 256;
@@ -20,13 +20,20 @@ struct Loader {
     /// The chain of includes that leads to the file being read.
     chain: Vec<PathBuf>,
     seen: Vec<PathBuf>,
+    stamps: Stamps,
 }
 
 impl Config {
     pub fn load(path: &Path) -> Result<Self, Diagnostic> {
-        let mut loader = Loader::default();
-        loader.include(path, &Text::unplaced(""))?;
-        Ok(loader.config)
+        Self::load_noting(path, &mut Stamps::default())
+    }
+
+    /// Notes in `stamps` each file that it reads, also if it fails.
+    pub fn load_noting(path: &Path, stamps: &mut Stamps) -> Result<Self, Diagnostic> {
+        let mut loader = Loader { stamps: std::mem::take(stamps), ..Loader::default() };
+        let outcome = loader.include(path, &Text::unplaced(""));
+        *stamps = loader.stamps;
+        outcome.map(|()| loader.config)
     }
 
     /// A config that is in no file, and includes none.
@@ -60,9 +67,16 @@ impl Loader {
             );
         }
         self.seen.push(identity.clone());
-        let file = Arc::new(read(path, mention)?);
-        let document: Document = yaml::parse(&file, &file.text)?;
+        self.stamps.note(path);
+        let text = read_text(path, mention)?;
+        let name = path.display().to_string();
+        let file = Arc::new(SourceFile { name, text: secrets::hide_headers(&text), builtin: false });
+        let document: Document = yaml::parse(&file, &text)?;
         if document.matches.is_some() {
+            document
+                .event_list
+                .iter()
+                .for_each(|list| self.stamps.note(&path.with_file_name(list.value.trim())));
             self.config.cpu_files.push(Arc::new(CpuFile::read(&document, &file)?));
             return Ok(());
         }
@@ -101,6 +115,9 @@ impl Loader {
             self.config.cpu_files.push(Arc::new(CpuFile::section(cpu.text(file), definitions, file)?));
         }
         self.config.layer.overlay(Layer::read(document, file)?);
+        if let Some(otlp) = &document.otlp {
+            self.config.otlp.get_or_insert_default().apply(otlp, file)?;
+        }
         self.config.settings.apply(document, file)
     }
 }
@@ -108,17 +125,21 @@ impl Loader {
 impl SourceFile {
     /// Reads a text file that the command line names.
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        read(path, &Text::unplaced(""))
+        Ok(Self {
+            text: read_text(path, &Text::unplaced(""))?,
+            name: path.display().to_string(),
+            builtin: false,
+        })
     }
 }
 
-fn read(path: &Path, mention: &Text) -> Result<SourceFile, Diagnostic> {
+pub(super) fn read_text(path: &Path, mention: &Text) -> Result<String, Diagnostic> {
     let name = path.display().to_string();
     let limit = MAX_FILE_MIB << 20;
     let mut bytes = Vec::new();
     File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).map_err(|error| {
         let help = match mention.origin {
-            Some(_) => "check the path; it is relative to the file that includes it",
+            Some(_) => "check the path; it is relative to the file that names it",
             None => "check the path",
         };
         mention.error(format!("cannot read {name}: {error}"), help)
@@ -132,5 +153,5 @@ fn read(path: &Path, mention: &Text) -> Result<SourceFile, Diagnostic> {
         let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
         mention.error(format!("{name} is not UTF-8 text (line {line})"), "save it with the encoding UTF-8")
     })?;
-    Ok(SourceFile { text: text.trim_start_matches('\u{feff}').to_owned(), name, builtin: false })
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }

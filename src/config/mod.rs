@@ -7,7 +7,13 @@ mod document;
 mod event_list;
 mod event_table;
 mod load;
+mod otlp;
+mod secrets;
 mod settings;
+mod stamps;
+mod tls;
+mod web;
+mod web_tls;
 mod yaml;
 
 use std::sync::Arc;
@@ -18,7 +24,10 @@ pub use diagnostic::{Diagnostic, SourceFile, Text, advise, closest};
 pub use document::json_schema;
 pub use event_list::{ListedEvent, load_event_list};
 pub use event_table::EventTable;
+pub use otlp::{Otlp, OtlpSection, Protocol};
 pub use settings::{CpuLabel, CpuSelection, Settings};
+pub use stamps::Stamps;
+pub use web::WebConfig;
 
 /// A config file together with those that it includes. The default is running without one.
 #[derive(Clone, Debug, Default)]
@@ -29,4 +38,5 @@ pub struct Config {
     /// In the order read: a later one wins.
     pub cpu_files: Vec<Arc<CpuFile>>,
     pub settings: Settings,
+    pub otlp: Option<OtlpSection>,
 }

@@ -134,7 +134,7 @@ fn gpu_label(name: &Text) -> Result<&'static str, Diagnostic> {
     })
 }
 
-fn duration(text: &Text) -> Result<Duration, Diagnostic> {
+pub(super) fn duration(text: &Text) -> Result<Duration, Diagnostic> {
     humantime::parse_duration(&text.value.to_ascii_lowercase()).map_err(|_| {
         text.error(
             format!("`{}` is not a length of time", text.value),

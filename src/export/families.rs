@@ -1,8 +1,9 @@
 //! Lists all that a snapshot exports, whatever the format.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
-use super::Process;
+use super::Observation;
 use crate::catalog::Reason;
 use crate::config::MetricType::{self, Counter, Gauge};
 use crate::plan::Labels;
@@ -14,6 +15,8 @@ pub struct Descriptor<'a> {
     pub unit: Option<&'a str>,
     pub metric_type: MetricType,
     pub help: &'a str,
+    /// About how many it has at most.
+    pub expected_series: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -22,6 +25,20 @@ pub struct Sample<'a> {
     pub metric: Option<&'a str>,
     pub reason: Option<&'a str>,
     pub value: f64,
+    /// When a counter began, on the scheduler's clock, if that may be after its family did.
+    pub began: Duration,
+}
+
+impl<'a> Sample<'a> {
+    /// With the labels that every series has.
+    pub fn all_labels(
+        &self,
+        fixed: &'a [(String, String)],
+    ) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        let status = [("metric", self.metric), ("reason", self.reason)];
+        (status.into_iter().filter_map(|(name, value)| Some((name, value?))))
+            .chain(self.labels.iter().chain(fixed).map(|(name, value)| (name.as_str(), value.as_str())))
+    }
 }
 
 static BUILD: LazyLock<Labels> = LazyLock::new(|| {
@@ -45,25 +62,33 @@ pub trait Sink {
     ) -> Result<(), Self::Error>;
 }
 
-pub fn write_all<S: Sink>(snapshot: &Snapshot, process: &Process, sink: &mut S) -> Result<(), S::Error> {
+pub fn write_all<S: Sink>(observation: &Observation, sink: &mut S) -> Result<(), S::Error> {
+    let snapshot = &*observation.snapshot;
     for (planned, metric) in snapshot.plan.metrics.iter().zip(&snapshot.metrics) {
         let family = &planned.family;
         let series = planned.series.iter().zip(&metric.values);
         sink.family(
-            describe(&family.stem, family.unit.as_deref(), family.metric_type, &planned.help),
+            describe(&family.stem, family.unit.as_deref(), family.metric_type, &planned.help)
+                .expecting(planned.series.len()),
             series.filter_map(|(series, value)| {
                 Some(Sample { labels: &series.labels, value: (*value)?, ..Sample::default() })
             }),
         )?;
     }
     for info in &snapshot.plan.info {
-        sink.family(describe(info.name, None, Gauge, info.help), info.series.iter().map(one))?;
+        sink.family(
+            describe(info.name, None, Gauge, info.help).expecting(info.series.len()),
+            info.series.iter().map(one),
+        )?;
     }
     write_status(snapshot, sink)?;
-    write_health(snapshot, process, sink)
+    write_health(observation, sink)
 }
 
 fn write_status<S: Sink>(snapshot: &Snapshot, sink: &mut S) -> Result<(), S::Error> {
+    let describe = |stem, unit, metric_type, help| {
+        describe(stem, unit, metric_type, help).expecting(snapshot.metrics.len())
+    };
     let metrics = || {
         let named = snapshot
             .plan
@@ -126,7 +151,9 @@ fn write_status<S: Sink>(snapshot: &Snapshot, sink: &mut S) -> Result<(), S::Err
     )
 }
 
-fn write_health<S: Sink>(snapshot: &Snapshot, process: &Process, sink: &mut S) -> Result<(), S::Error> {
+fn write_health<S: Sink>(observation: &Observation, sink: &mut S) -> Result<(), S::Error> {
+    let Observation { snapshot, process, service } = observation;
+    let pushes = service.and_then(|service| service.pushes);
     let build = describe(
         "papi_exporter_build_info",
         None,
@@ -144,10 +171,17 @@ fn write_health<S: Sink>(snapshot: &Snapshot, process: &Process, sink: &mut S) -
         ("papi_exporter_read_errors", None, Counter, "Group reads that failed", Some(health.read_errors as f64)),
         ("papi_exporter_group_splits", None, Counter, "Groups split because they did not open or run", Some(health.splits as f64)),
         ("papi_exporter_descriptors", None, Gauge, "File descriptors held for counters", Some(health.descriptors as f64)),
+        ("papi_exporter_paused", None, Gauge, "1 while the counters or the GPUs are paused", service.map(|_| f64::from(health.paused.cpu || health.paused.gpu))),
+        ("papi_exporter_config_last_reload_successful", None, Gauge, "0 if the files hold a config that was refused", service.map(|service| f64::from(!service.has_reload_failed))),
+        ("papi_exporter_config_last_reload_success_timestamp", seconds, Gauge, "When the config in use was read, since the Unix epoch", service.map(|service| service.loaded_at)),
+        ("papi_exporter_otlp_pushes", None, Counter, "OTLP pushes tried", pushes.map(|pushes| pushes.tried as f64)),
+        ("papi_exporter_otlp_push_failures", None, Counter, "OTLP pushes that did not arrive whole", pushes.map(|pushes| pushes.failed as f64)),
+        ("papi_exporter_otlp_points", None, Counter, "Points of the OTLP pushes that arrived whole", pushes.map(|pushes| pushes.points as f64)),
+        ("papi_exporter_otlp_last_success_timestamp", seconds, Gauge, "When an OTLP push last arrived whole, since the Unix epoch", pushes.and_then(|pushes| pushes.succeeded_at)),
         ("process_cpu", seconds, Counter, "CPU time of the exporter", Some(process.cpu_seconds)),
         ("process_resident_memory", bytes, Gauge, "Resident memory of the exporter", process.resident_bytes),
         ("process_max_fds", None, Gauge, "The exporter's limit on open files", Some(process.descriptor_limit)),
-        ("process_start_time", seconds, Gauge, "When the exporter started, since the Unix epoch", process.start_time),
+        ("process_start_time", seconds, Gauge, "When the exporter started, since the Unix epoch", Some(process.start_time)),
     ];
     figures.into_iter().try_for_each(|(stem, unit, metric_type, help, value)| {
         sink.family(
@@ -163,7 +197,13 @@ fn describe<'a>(
     metric_type: MetricType,
     help: &'a str,
 ) -> Descriptor<'a> {
-    Descriptor { stem, unit, metric_type, help }
+    Descriptor { stem, unit, metric_type, help, expected_series: 1 }
+}
+
+impl Descriptor<'_> {
+    fn expecting(self, expected_series: usize) -> Self {
+        Self { expected_series, ..self }
+    }
 }
 
 fn one(labels: &Labels) -> Sample<'_> {

@@ -13,19 +13,18 @@ pub struct Process {
     pub cpu_seconds: f64,
     pub resident_bytes: Option<f64>,
     pub descriptor_limit: f64,
-    pub start_time: Option<f64>,
+    pub start_time: f64,
 }
 
 /// Make one at start-up.
 pub struct ProcessMeter {
     statm: Option<File>,
-    start_time: Option<f64>,
+    start_time: f64,
 }
 
 impl Default for ProcessMeter {
     fn default() -> Self {
-        let start_time = SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|time| time.as_secs_f64());
-        Self { statm: File::open("/proc/self/statm").ok(), start_time }
+        Self { statm: File::open("/proc/self/statm").ok(), start_time: unix_time() }
     }
 }
 
@@ -45,4 +44,8 @@ impl ProcessMeter {
         let length = self.statm.as_ref()?.read_at(&mut buffer, 0).ok()?;
         str::from_utf8(&buffer[..length]).ok()?.split(' ').nth(1)?.parse().ok()
     }
+}
+
+pub fn unix_time() -> f64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
 }

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
 
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{
@@ -11,10 +10,9 @@ use prometheus_client::encoding::{
 use prometheus_client::metrics::MetricType as WireType;
 use prometheus_client::registry::{Registry, Unit};
 
-use super::Process;
+use super::Observation;
 use super::families::{Descriptor, Sample, Sink, write_all};
 use crate::config::MetricType;
-use crate::scheduler::Snapshot;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -31,9 +29,9 @@ impl Format {
     }
 }
 
-pub fn render(snapshot: Arc<Snapshot>, process: Process, format: Format) -> String {
+pub fn render(observation: Observation, format: Format) -> String {
     let mut registry = Registry::default();
-    registry.register_collector(Box::new(Scrape { snapshot, process, format }));
+    registry.register_collector(Box::new(Scrape { observation, format }));
     let mut body = String::new();
     let written = match format {
         Format::Classic => prometheus_text::encode(&mut body, &registry),
@@ -45,14 +43,13 @@ pub fn render(snapshot: Arc<Snapshot>, process: Process, format: Format) -> Stri
 
 #[derive(Debug)]
 struct Scrape {
-    snapshot: Arc<Snapshot>,
-    process: Process,
+    observation: Observation,
     format: Format,
 }
 
 impl Collector for Scrape {
     fn encode(&self, encoder: DescriptorEncoder) -> fmt::Result {
-        write_all(&self.snapshot, &self.process, &mut TextSink { scrape: self, encoder })
+        write_all(&self.observation, &mut TextSink { scrape: self, encoder })
     }
 }
 
@@ -85,7 +82,7 @@ impl Sink for TextSink<'_, '_> {
         let wire_type = if is_counter { WireType::Counter } else { WireType::Gauge };
         let mut family = self.encoder.encode_descriptor(descriptor.stem, &help, unit.as_ref(), wire_type)?;
         for sample in samples {
-            let labels = SampleLabels { sample, fixed: &self.scrape.snapshot.plan.static_labels };
+            let labels = SampleLabels { sample, fixed: &self.scrape.observation.snapshot.plan.static_labels };
             let mut series = family.encode_family(&labels)?;
             let whole = sample.value as u64;
             match (is_counter, whole as f64 == sample.value && whole < u64::MAX) {
@@ -106,10 +103,6 @@ struct SampleLabels<'a> {
 
 impl EncodeLabelSet for SampleLabels<'_> {
     fn encode(&self, encoder: &mut LabelSetEncoder) -> fmt::Result {
-        let Sample { labels, metric, reason, .. } = self.sample;
-        let status = [("metric", metric), ("reason", reason)];
-        (status.into_iter().filter_map(|(name, value)| Some((name, value?))))
-            .chain(labels.iter().chain(self.fixed).map(|(name, value)| (name.as_str(), value.as_str())))
-            .try_for_each(|label| label.encode(encoder.encode_label()))
+        self.sample.all_labels(self.fixed).try_for_each(|label| label.encode(encoder.encode_label()))
     }
 }

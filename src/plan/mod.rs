@@ -7,7 +7,8 @@ mod labels;
 mod pack;
 mod series;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 pub use capacity::{Capacities, Capacity, expected_capacities};
 pub use gpus::GpuSlot;
@@ -48,6 +49,8 @@ pub struct Metric {
     pub coverage: f64,
     /// Its events on one PMU do not all count at the same time.
     pub spans_groups: bool,
+    /// Equal for equal sums of equal events, which is all that totals hold. Absent if the machine has none of them.
+    pub fingerprint: Option<u64>,
 }
 
 impl Plan {
@@ -94,6 +97,7 @@ impl Plan {
                 per: spread.per,
                 coverage: used().map(|group| groups[group].coverage).fold(1.0, f64::min),
                 spans_groups,
+                fingerprint: fingerprint(metric, resolution),
                 series: spread.series,
                 absent: spread.absent,
             }
@@ -122,6 +126,22 @@ impl Plan {
     pub fn series(&self) -> usize {
         self.metrics.iter().map(|metric| metric.series.len()).sum()
     }
+}
+
+fn fingerprint(metric: &crate::catalog::Metric, resolution: &Resolution) -> Option<u64> {
+    // Added up, so that the order of terms does not count.
+    let of_sum = |sum: &Vec<(f64, usize)>| {
+        let terms =
+            sum.iter().map(|&(factor, event)| hash((factor.to_bits(), &resolution.events[event].event)));
+        terms.fold(0, u64::wrapping_add)
+    };
+    let of_program = |program: &Program| hash(program.sums.iter().map(of_sum).collect::<Vec<_>>());
+    let distinct: BTreeSet<_> = metric.programs.iter().flatten().map(of_program).collect();
+    (!distinct.is_empty()).then(|| hash(distinct))
+}
+
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
 impl Metric {

@@ -1,8 +1,10 @@
 //! Keeps the plan's groups open: reads them, splits those that never run, reopens those that died.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
+
+use indexmap::IndexMap;
 
 use super::interval::{Meter, Slot, State, Timing};
 use crate::catalog::{Event, Reason, Unavailable};
@@ -26,7 +28,13 @@ pub struct Groups {
     pub read_errors: u64,
     pub splits: u64,
     reading: Reading,
+    /// Groups of the next plan that are open already.
+    successors: HashMap<Identity, Vec<Part>>,
+    is_paused: bool,
 }
+
+/// Groups that are equal in this count the same.
+type Identity = (Site, Vec<Event>);
 
 /// A planned group, in the parts that it was split into.
 struct Tracked {
@@ -68,12 +76,6 @@ impl Groups {
     /// Changes from `old` to `new`. Groups that both have stay open and lose nothing; the slots of
     /// the others show a gap, for `reason`.
     pub fn adopt(&mut self, old: Option<&Plan>, new: &Plan, host: &Host, reason: Reason) {
-        let identity = |plan: &Plan, group: &Group| -> (Site, Vec<Event>) {
-            (
-                group.site.clone(),
-                group.members.iter().map(|member| plan.events[member.event].event.clone()).collect(),
-            )
-        };
         let identities = old.into_iter().flat_map(|old| old.groups.iter().map(|group| identity(old, group)));
         let mut kept: HashMap<_, _> = identities.zip(self.tracked.drain(..)).collect();
         let mut events_at: HashMap<&Site, u32> = HashMap::new();
@@ -82,7 +84,11 @@ impl Groups {
         }
         let mut rotations = HashMap::new();
         for group in &new.groups {
-            let parts = kept.remove(&identity(new, group)).map(|tracked| tracked.parts);
+            let identity = identity(new, group);
+            let parts = kept
+                .remove(&identity)
+                .map(|tracked| tracked.parts)
+                .or_else(|| self.successors.remove(&identity));
             let parts =
                 parts.unwrap_or_else(|| vec![Part::to_open((0..group.members.len()).collect(), reason)]);
             let pmu = &group.site.pmu;
@@ -91,7 +97,54 @@ impl Groups {
                 .or_insert_with(|| host.pmu(pmu).map(|pmu| pmu.rotation()).unwrap_or_default());
             self.tracked.push(Tracked { parts, patience: BASE_PATIENCE + rotation * events_at[&group.site] });
         }
+        self.set_paused(self.is_paused);
         self.clear_slots(new);
+    }
+
+    /// Makes the last sweep of `old`, and starts each group of `new` just before those at its site are read,
+    /// so that no count falls between them. What fails to open, or is over `budget`, is left to a repair.
+    pub fn hand_over(
+        &mut self,
+        old: &Plan,
+        new: &Plan,
+        backend: &mut dyn Backend,
+        clock: &dyn Clock,
+        budget: usize,
+        window: Duration,
+    ) {
+        let staying: HashSet<_> = old.groups.iter().map(|group| identity(old, group)).collect();
+        let mut free = if self.is_paused { 0 } else { budget.saturating_sub(self.descriptors()) };
+        let mut sites: IndexMap<&Site, (Vec<&Group>, Vec<usize>)> = IndexMap::new();
+        for group in new.groups.iter().filter(|group| !staying.contains(&identity(new, group))) {
+            sites.entry(&group.site).or_default().0.push(group);
+        }
+        for (index, group) in old.groups.iter().enumerate() {
+            sites.entry(&group.site).or_default().1.push(index);
+        }
+        for (coming, going) in sites.into_values() {
+            for group in coming {
+                let members: Vec<_> = (0..group.members.len()).collect();
+                if members.len() <= free
+                    && let Ok(meter) = open(new, group, &members, backend, clock)
+                {
+                    free -= members.len();
+                    self.successors
+                        .insert(identity(new, group), vec![Part { members, status: Status::Open(meter) }]);
+                }
+            }
+            going.into_iter().for_each(|index| self.sweep_group(old, index, clock.now(), window));
+        }
+    }
+
+    /// Closes all groups, or makes them due to be opened.
+    pub fn set_paused(&mut self, is_paused: bool) {
+        let was_paused = std::mem::replace(&mut self.is_paused, is_paused);
+        let retry_at = if is_paused { Duration::MAX } else { Duration::ZERO };
+        for part in
+            self.tracked.iter_mut().flat_map(|tracked| &mut tracked.parts).filter(|_| was_paused || is_paused)
+        {
+            part.status = Status::Closed { reason: Reason::Paused, retry_at };
+        }
     }
 
     /// Empties the slots, but for the reason of each that is closed.
@@ -104,36 +157,39 @@ impl Groups {
 
     /// Fills the slots with what was counted since the last sweep.
     pub fn sweep(&mut self, plan: &Plan, now: Duration, window: Duration) {
-        for (group, tracked) in plan.groups.iter().zip(&mut self.tracked) {
-            let timing = Timing { window, patience: tracked.patience };
-            let mut halves = Vec::new();
-            for part in &mut tracked.parts {
-                part.mark_if_closed(group, &mut self.slots);
-                let Status::Open(meter) = &mut part.status else { continue };
-                let state = meter.read(now, timing, &mut self.reading, |position, mut slot, total| {
-                    let member = group.members[part.members[position]];
-                    if plan.events[member.event].event.is_level {
-                        slot.value = total as i64 as f64;
-                    }
-                    // No count falls, and the msr driver gives -1 for a temperature that it could not read.
-                    if slot.value < 0.0 {
-                        (slot.value, slot.state) = (0.0, State::Missed(Reason::ReadFailed));
-                    }
-                    self.slots[member.slot] = slot;
-                });
-                let State::Missed(reason) = state else { continue };
-                self.read_errors += u64::from(reason == Reason::ReadFailed);
-                if reason == Reason::Starved {
-                    if part.members.len() == 1 || group.is_led {
-                        continue;
-                    }
-                    halves.push(Part::to_open(part.members.split_off(part.members.len() / 2), reason));
-                    self.splits += 1;
+        (0..plan.groups.len()).for_each(|index| self.sweep_group(plan, index, now, window));
+    }
+
+    fn sweep_group(&mut self, plan: &Plan, index: usize, now: Duration, window: Duration) {
+        let (group, tracked) = (&plan.groups[index], &mut self.tracked[index]);
+        let timing = Timing { window, patience: tracked.patience };
+        let mut halves = Vec::new();
+        for part in &mut tracked.parts {
+            part.mark_if_closed(group, &mut self.slots);
+            let Status::Open(meter) = &mut part.status else { continue };
+            let state = meter.read(now, timing, &mut self.reading, |position, mut slot, total| {
+                let member = group.members[part.members[position]];
+                if plan.events[member.event].event.is_level {
+                    slot.value = total as i64 as f64;
                 }
-                part.status = Status::Closed { reason, retry_at: now };
+                // No count falls, and the msr driver gives -1 for a temperature that it could not read.
+                if slot.value < 0.0 {
+                    (slot.value, slot.state) = (0.0, State::Missed(Reason::ReadFailed));
+                }
+                self.slots[member.slot] = slot;
+            });
+            let State::Missed(reason) = state else { continue };
+            self.read_errors += u64::from(reason == Reason::ReadFailed);
+            if reason == Reason::Starved {
+                if part.members.len() == 1 || group.is_led {
+                    continue;
+                }
+                halves.push(Part::to_open(part.members.split_off(part.members.len() / 2), reason));
+                self.splits += 1;
             }
-            tracked.parts.extend(halves);
+            part.status = Status::Closed { reason, retry_at: now };
         }
+        tracked.parts.extend(halves);
     }
 
     /// Opens the parts that are closed and due, as far as `budget` descriptors go.
@@ -202,6 +258,10 @@ impl Groups {
     fn parts(&self) -> impl Iterator<Item = &Part> {
         self.tracked.iter().flat_map(|tracked| &tracked.parts)
     }
+}
+
+fn identity(plan: &Plan, group: &Group) -> Identity {
+    (group.site.clone(), group.members.iter().map(|member| plan.events[member.event].event.clone()).collect())
 }
 
 /// The error holds the position of the member that was refused.

@@ -113,7 +113,7 @@ impl Meter {
         let first = reading.enabled_ns;
         if !is_dead
             && Duration::from_nanos(first.checked_sub(self.last.enabled_ns)?) + CLOCK_SLACK
-                < now - self.read_at
+                < now.saturating_sub(self.read_at)
         {
             self.counters.read(reading).ok()?;
             is_dead = reading.dissolved || reading.enabled_ns == first;

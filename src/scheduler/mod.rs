@@ -3,8 +3,10 @@
 mod gpus;
 mod groups;
 mod interval;
+mod planner;
 mod report;
 mod snapshot;
+mod steering;
 mod totals;
 mod window;
 
@@ -13,15 +15,16 @@ use std::time::Duration;
 
 use groups::Groups;
 use interval::State;
+use planner::Planner;
 use report::Report;
-pub use snapshot::{Health, MetricSnapshot, Snapshot};
+pub use snapshot::{Health, MetricSnapshot, Paused, Snapshot};
 use totals::Totals;
 
-use crate::catalog::{Catalog, Reason, Resolver};
+use crate::catalog::{Catalog, Reason};
 use crate::config::{Config, Diagnostic};
 use crate::host::Host;
 use crate::plan::Plan;
-use crate::source::{Backend, Clock, GpuSource, Prober};
+use crate::source::{Backend, Clock, GpuSource, Prober, with_file_access};
 
 /// How often [`Scheduler::tick`] wants to be called.
 pub const TICK: Duration = Duration::from_secs(5);
@@ -35,32 +38,14 @@ pub struct Scheduler {
     host: Host,
     plan: Arc<Plan>,
     groups: Groups,
-    counters: CounterAccess,
+    planner: Planner,
     gpus: GpuSource,
     totals: Totals,
     report: Report,
     health: Health,
     swept_at: Duration,
     reconsidered_at: Duration,
-    latest: Option<(Duration, Arc<Snapshot>)>,
-}
-
-struct CounterAccess {
-    backend: Box<dyn Backend>,
-    clock: Box<dyn Clock>,
-    prober: Prober,
-}
-
-impl CounterAccess {
-    fn plan(&mut self, config: &Arc<Config>, host: &Host) -> Result<Plan, Diagnostic> {
-        let catalog = Catalog::new(config.clone(), host)?;
-        let mut probe = |event: &_, cpu| self.prober.try_open(self.backend.as_mut(), event, cpu);
-        let mut resolver = Resolver::new(&catalog, host, &mut probe);
-        let metrics = resolver.exported()?;
-        let resolution = resolver.resolution(metrics);
-        let capacities = self.prober.capacities(self.backend.as_mut(), self.clock.as_ref(), &catalog, host);
-        Ok(Plan::new(&catalog, host, &resolution, &capacities))
-    }
+    latest: Option<Arc<Snapshot>>,
 }
 
 impl Scheduler {
@@ -70,17 +55,19 @@ impl Scheduler {
         mut host: Host,
         backend: Box<dyn Backend>,
         clock: Box<dyn Clock>,
-        gpus: GpuSource,
+        mut gpus: GpuSource,
     ) -> Result<Self, Diagnostic> {
+        let catalog = Catalog::new(config.clone(), &host)?;
+        gpus.follow(&host, config.settings.window, catalog.uses_gpus());
         host.gpus = gpus.describe(&host);
-        let mut counters = CounterAccess { backend, clock, prober: Prober::default() };
-        let plan = Arc::new(counters.plan(&config, &host)?);
+        let mut planner = Planner { backend, clock, prober: Prober::default() };
+        let plan = Arc::new(planner.plan(&catalog, &host)?);
         let mut scheduler = Self {
             config,
             host,
             plan,
             groups: Groups::default(),
-            counters,
+            planner,
             gpus,
             totals: Totals::default(),
             report: Report::default(),
@@ -90,41 +77,45 @@ impl Scheduler {
             latest: None,
         };
         scheduler.groups.adopt(None, &scheduler.plan, &scheduler.host, Reason::Reopened);
-        scheduler.totals.adopt(None, &scheduler.plan);
+        scheduler.totals.adopt(None, &scheduler.plan, Duration::ZERO);
         scheduler.settle();
         Ok(scheduler)
     }
 
     /// The current values. A request within `min_age` of the last reading shares it.
     pub fn snapshot(&mut self) -> Arc<Snapshot> {
-        let now = self.counters.clock.now();
         match &self.latest {
-            Some((taken_at, snapshot)) if now - *taken_at < self.config.settings.min_age => snapshot.clone(),
-            _ => {
-                self.gpus.request(now);
-                self.follow_gpus();
-                self.advance(false);
-                self.health.readings += 1;
-                self.health.read_time += self.counters.clock.now() - now;
-                let snapshot = Arc::new(self.publish());
-                self.latest = Some((now, snapshot.clone()));
-                snapshot
+            Some(latest) if self.planner.clock.now() - latest.taken_at < self.config.settings.min_age => {
+                latest.clone()
             }
+            _ => self.fresh_snapshot(),
         }
+    }
+
+    /// A reading of this moment, whatever `min_age` says. Not for requests from outside.
+    pub fn fresh_snapshot(&mut self) -> Arc<Snapshot> {
+        let now = self.planner.clock.now();
+        self.gpus.request(now);
+        self.follow_gpus();
+        self.advance(false);
+        self.health.readings += 1;
+        self.health.read_time += self.planner.clock.now() - now;
+        let snapshot = Arc::new(self.publish(now));
+        self.latest.insert(snapshot).clone()
     }
 
     /// Does what cannot wait for a scrape. It reads no counter unless something changed, or the
     /// config has Intel's top-down events.
     pub fn tick(&mut self) {
-        let now = self.counters.clock.now();
+        let now = self.planner.clock.now();
         self.gpus.maintain(now);
         let is_freed = now - self.reconsidered_at >= RECONSIDER && {
             self.reconsidered_at = now;
             let mut reasons =
                 self.plan.metrics.iter().flat_map(|metric| &metric.absent).map(|(why, _)| why.reason);
-            let has_tracefs =
-                reasons.any(|reason| reason == Reason::NoTracefs) && self.host.tracefs().is_ok();
-            self.counters.prober.reconsider(self.counters.backend.as_mut()) || has_tracefs
+            let has_tracefs = reasons.any(|reason| reason == Reason::NoTracefs)
+                && with_file_access(|| self.host.tracefs().is_ok());
+            self.planner.prober.reconsider(self.planner.backend.as_mut()) || has_tracefs
         };
         // The hardware keeps top-down shares in 8 bits, since the last reading.
         let is_blurring =
@@ -139,6 +130,15 @@ impl Scheduler {
         self.gpus.refresh();
     }
 
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    /// How many it holds at most, outside a reload.
+    pub fn descriptors(&self) -> usize {
+        self.plan.descriptors()
+    }
+
     pub fn plan(&self) -> &Plan {
         &self.plan
     }
@@ -146,7 +146,7 @@ impl Scheduler {
     /// Waits until each group has run, splitting those that do not, so that the first scrape has them.
     fn settle(&mut self) {
         self.repair();
-        let deadline = self.counters.clock.now() + SETTLE;
+        let deadline = self.planner.clock.now() + SETTLE;
         let mut unseen = vec![true; self.plan.slots];
         loop {
             let splits = self.groups.splits;
@@ -159,24 +159,27 @@ impl Scheduler {
             if !unseen.contains(&true) || self.swept_at >= deadline {
                 break;
             }
-            self.counters.clock.sleep(Duration::from_millis(5));
+            self.planner.clock.sleep(Duration::from_millis(5));
         }
-        self.swept_at = self.counters.clock.now();
+        self.swept_at = self.planner.clock.now();
         self.groups.restart(self.swept_at);
         self.totals.start(self.swept_at);
         self.reconsidered_at = self.swept_at;
-        // For its log line, which should not wait for the first scrape.
         self.groups.clear_slots(&self.plan);
         self.totals.mark_gaps(&self.plan, &self.groups.slots, self.swept_at);
-        self.publish();
+        self.report_state();
+    }
+
+    /// Logs what is unavailable, which should not wait for the next scrape.
+    fn report_state(&mut self) {
+        let metrics = self.totals.preview(&self.plan);
+        self.report.update(&self.plan, &metrics, &self.groups.refusals);
     }
 
     /// Adds what was counted since the last time, and then follows any change in the machine.
     fn advance(&mut self, replan: bool) {
-        let before = self.swept_at;
-        self.sweep();
-        let window = self.config.settings.window;
-        self.totals.add(&self.plan, &self.groups.slots, self.swept_at, self.swept_at - before, window);
+        let before = self.sweep();
+        self.add_interval(before);
         if replan || self.host.is_outdated() {
             self.replan(replan);
         }
@@ -185,21 +188,29 @@ impl Scheduler {
         }
     }
 
-    fn sweep(&mut self) {
-        let before = std::mem::replace(&mut self.swept_at, self.counters.clock.now());
-        gpus::sweep(&self.gpus, &self.plan, &mut self.groups, self.swept_at - before);
+    /// Fills all slots. Returns the time of the sweep before.
+    fn sweep(&mut self) -> Duration {
+        let before = self.begin_sweep();
         self.groups.sweep(&self.plan, self.swept_at, self.config.settings.window);
+        before
+    }
+
+    /// The part of a sweep that reads no group.
+    fn begin_sweep(&mut self) -> Duration {
+        let before = std::mem::replace(&mut self.swept_at, self.planner.clock.now());
+        gpus::sweep(&self.gpus, &self.plan, &mut self.groups, self.swept_at - before);
+        before
+    }
+
+    fn add_interval(&mut self, began: Duration) {
+        let (now, window) = (self.swept_at, self.config.settings.window);
+        self.totals.add(&self.plan, &self.groups.slots, now, now - began, window);
     }
 
     fn repair(&mut self) {
-        let CounterAccess { backend, clock, prober } = &mut self.counters;
-        let wanted = self.plan.descriptors() + prober.held();
-        let budget = backend.reserve(wanted);
-        if budget < wanted {
-            prober.release();
-        }
-        self.groups.repair(&self.plan, backend.as_mut(), clock.as_ref(), budget);
-        prober.release();
+        let budget = self.planner.budget(self.plan.descriptors());
+        self.groups.repair(&self.plan, self.planner.backend.as_mut(), self.planner.clock.as_ref(), budget);
+        self.planner.prober.release();
     }
 
     fn replan(&mut self, forced: bool) {
@@ -225,22 +236,25 @@ impl Scheduler {
 
     /// Counters that have to be opened for `host` show a gap, for `reason`.
     fn adopt(&mut self, host: Host, reason: Reason) {
-        match self.counters.plan(&self.config, &host) {
-            Ok(plan) => {
-                self.groups.adopt(Some(&self.plan), &plan, &host, reason);
-                self.totals.adopt(Some(&self.plan), &plan);
-                self.totals.mark_gaps(&plan, &self.groups.slots, self.swept_at);
-                self.plan = Arc::new(plan);
-            }
+        self.host = host;
+        let catalog = Catalog::new(self.config.clone(), &self.host);
+        match catalog.and_then(|catalog| self.planner.plan(&catalog, &self.host)) {
+            Ok(plan) => self.change_to(plan, reason),
             Err(error) => tracing::error!(
                 "keeping the old plan, as the config does not fit the machine as it is now: {error}"
             ),
         }
-        self.host = host;
+    }
+
+    fn change_to(&mut self, plan: Plan, reason: Reason) {
+        self.groups.adopt(Some(&self.plan), &plan, &self.host, reason);
+        self.totals.adopt(Some(&self.plan), &plan, self.swept_at);
+        self.totals.mark_gaps(&plan, &self.groups.slots, self.swept_at);
+        self.plan = Arc::new(plan);
         self.repair();
     }
 
-    fn publish(&mut self) -> Snapshot {
+    fn publish(&mut self, taken_at: Duration) -> Snapshot {
         let Groups { open_errors, read_errors, splits, .. } = self.groups;
         let health = Health {
             open_errors,
@@ -249,8 +263,8 @@ impl Scheduler {
             descriptors: self.groups.descriptors(),
             ..self.health
         };
-        let snapshot = Snapshot { plan: self.plan.clone(), metrics: self.totals.publish(&self.plan), health };
-        self.report.update(&snapshot, &self.groups.refusals);
-        snapshot
+        let metrics = self.totals.publish(&self.plan);
+        self.report.update(&self.plan, &metrics, &self.groups.refusals);
+        Snapshot { plan: self.plan.clone(), metrics, health, taken_at }
     }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::Snapshot;
+use super::MetricSnapshot;
 use crate::catalog::Reason;
+use crate::plan::Plan;
 
 const MAX_NAMES: usize = 12;
 
@@ -18,13 +19,13 @@ pub struct Report {
 
 impl Report {
     /// `refusals` holds the particulars that the plan could not know.
-    pub fn update(&mut self, snapshot: &Snapshot, refusals: &BTreeMap<Reason, Arc<str>>) {
-        // An idle CPU's ratio comes and goes, and needs no one's attention.
-        let missing = snapshot.metrics.iter().enumerate().flat_map(|(index, metric)| {
+    pub fn update(&mut self, plan: &Plan, metrics: &[MetricSnapshot], refusals: &BTreeMap<Reason, Arc<str>>) {
+        // An idle CPU's ratio comes and goes, and needs no one's attention. A pause has a line of its own.
+        let missing = metrics.iter().enumerate().flat_map(|(index, metric)| {
             metric
                 .absent
                 .keys()
-                .filter(|&&reason| reason != Reason::Undefined)
+                .filter(|&&reason| !matches!(reason, Reason::Undefined | Reason::Paused))
                 .map(move |&reason| (index, reason))
         });
         if missing.clone().eq(self.missing.iter().copied()) {
@@ -37,7 +38,7 @@ impl Report {
         }
         let mut causes: IndexMap<_, Vec<_>> = IndexMap::new();
         for &(index, reason) in &self.missing {
-            let (planned, metric) = (&snapshot.plan.metrics[index], &snapshot.metrics[index]);
+            let (planned, metric) = (&plan.metrics[index], &metrics[index]);
             let foreseen =
                 planned.absent.iter().find(|(why, _)| why.reason == reason).map(|(why, _)| &why.detail);
             let detail = foreseen.or(refusals.get(&reason)).map_or(reason.meaning(), |detail| detail);

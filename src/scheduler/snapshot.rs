@@ -13,6 +13,8 @@ pub struct Snapshot {
     /// One for each of the plan's metrics.
     pub metrics: Vec<MetricSnapshot>,
     pub health: Health,
+    /// On the scheduler's clock, which starts at zero.
+    pub taken_at: Duration,
 }
 
 #[derive(Debug)]
@@ -33,6 +35,15 @@ pub struct Health {
     pub read_errors: u64,
     pub splits: u64,
     pub descriptors: usize,
+    pub paused: Paused,
+    /// Goes up at each reload that restarts, removes or relabels a series, or changes a help text.
+    pub lineage: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Paused {
+    pub cpu: bool,
+    pub gpu: bool,
 }
 
 impl MetricSnapshot {

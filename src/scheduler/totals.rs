@@ -1,6 +1,6 @@
 //! Adds the slots of each interval to the series' totals, and gives the values to export.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use super::interval::{Slot, State};
@@ -17,7 +17,20 @@ pub struct Totals {
     metrics: Vec<MetricTotals>,
     /// Series that the plan lost with a CPU, for when it comes back.
     retired: HashMap<(Family, Labels), SeriesTotals>,
+    /// Of the plan's families, and of those that a reload has lately removed.
+    records: HashMap<Family, Record>,
     scratch: Vec<f64>,
+}
+
+/// How long the totals of a metric outlast its removal from the config.
+const MEMORY: Duration = Duration::from_secs(3600);
+
+#[derive(Default)]
+struct Record {
+    /// The last that it had.
+    fingerprint: Option<u64>,
+    removed_at: Option<Duration>,
+    counted: Duration,
 }
 
 #[derive(Default)]
@@ -45,7 +58,9 @@ struct SeriesTotals {
 
 impl Totals {
     /// Changes from `old` to `new`. A series keeps its totals, now or whenever it returns.
-    pub fn adopt(&mut self, old: Option<&Plan>, new: &Plan) {
+    pub fn adopt(&mut self, old: Option<&Plan>, new: &Plan, now: Duration) {
+        // The window of a series that was away would span the time without it.
+        self.retired.values_mut().for_each(|series| series.window.restart(now, &series.sums));
         let mut counted = HashMap::new();
         for (metric, totals) in old.into_iter().flat_map(|old| &old.metrics).zip(self.metrics.drain(..)) {
             counted.insert(&metric.name, (totals.coverage, totals.counted, totals.unconfirmed));
@@ -56,15 +71,51 @@ impl Totals {
             let series = metric.series.iter().map(|series| {
                 let kept = self.retired.remove(&(metric.family.clone(), series.labels.clone()));
                 let mut totals =
-                    kept.filter(|kept| kept.sums.len() == series.sums.len() + 1).unwrap_or_default();
-                totals.sums.resize(series.sums.len() + 1, 0.0);
+                    kept.filter(|kept| kept.sums.len() == series.sums.len() + 1).unwrap_or_else(|| {
+                        let mut fresh = SeriesTotals {
+                            sums: vec![0.0; series.sums.len() + 1],
+                            ..SeriesTotals::default()
+                        };
+                        fresh.window.restart(now, &fresh.sums);
+                        fresh
+                    });
                 totals.is_whole =
                     series.sums.iter().flat_map(|sum| &sum.terms).all(|term| term.0.fract() == 0.0);
                 totals
             });
-            let (coverage, counted, unconfirmed) = counted.get(&metric.name).copied().unwrap_or_default();
+            let record = self.records.entry(metric.family.clone()).or_default();
+            (record.fingerprint, record.removed_at) = (metric.fingerprint.or(record.fingerprint), None);
+            let (coverage, counted, unconfirmed) =
+                counted.get(&metric.name).copied().unwrap_or((None, record.counted, Duration::ZERO));
             self.metrics.push(MetricTotals { series: series.collect(), coverage, counted, unconfirmed });
         }
+    }
+
+    /// Before a change of config: forgets the metrics that `new` defines otherwise, and those removed long ago.
+    /// Returns whether all series go on as they were, and those that `new` adds begin at zero.
+    pub fn forget_changed(&mut self, old: &Plan, new: &Plan, now: Duration) -> bool {
+        let next: HashMap<_, _> = new.metrics.iter().map(|metric| (&metric.family, metric)).collect();
+        let mut is_continued = old.static_labels == new.static_labels;
+        self.records.retain(|family, record| match next.get(family) {
+            Some(metric) => {
+                is_continued &= record.removed_at.is_none();
+                record.fingerprint.zip(metric.fingerprint).is_none_or(|(before, now)| before == now)
+            }
+            None => now - *record.removed_at.get_or_insert(now) < MEMORY,
+        });
+        self.retired.retain(|(family, _), _| self.records.contains_key(family));
+        for (metric, totals) in old.metrics.iter().zip(&mut self.metrics) {
+            match self.records.get_mut(&metric.family) {
+                Some(record) => record.counted = totals.counted + totals.unconfirmed,
+                None => (totals.series, is_continued) = (Vec::new(), false),
+            }
+            is_continued &= next.get(&metric.family).is_some_and(|next| {
+                let labels: HashSet<_> = next.series.iter().map(|series| &series.labels).collect();
+                (&next.name, &next.help) == (&metric.name, &metric.help)
+                    && metric.series.iter().all(|series| labels.contains(&series.labels))
+            });
+        }
+        is_continued
     }
 
     /// Begins every gauge's window at `now`.
@@ -111,6 +162,13 @@ impl Totals {
 
     /// The values as they stand. A gap shows in one snapshot.
     pub fn publish(&mut self, plan: &Plan) -> Vec<MetricSnapshot> {
+        let metrics = self.preview(plan);
+        self.metrics.iter_mut().flat_map(|metric| &mut metric.series).for_each(|series| series.gap = None);
+        metrics
+    }
+
+    /// What [`Self::publish`] would give.
+    pub fn preview(&mut self, plan: &Plan) -> Vec<MetricSnapshot> {
         let publish = |(metric, totals): (&plan::Metric, &mut MetricTotals)| {
             let mut snapshot = MetricSnapshot {
                 values: Vec::with_capacity(metric.series.len()),
@@ -162,7 +220,7 @@ impl SeriesTotals {
         metric_type: MetricType,
         scratch: &mut Vec<f64>,
     ) -> Result<f64, Reason> {
-        if let Some(reason) = self.gap.take() {
+        if let Some(reason) = self.gap {
             return Err(reason);
         }
         match self.state {

@@ -23,11 +23,11 @@ impl Window {
 
     /// Takes in a reading. The baseline becomes the newest kept one that is at least `length` old.
     pub fn advance(&mut self, now: Duration, totals: &[f64], length: Duration) {
-        while self.times.get(1).is_some_and(|&time| now - time >= length) {
+        while self.times.get(1).is_some_and(|&time| now.saturating_sub(time) >= length) {
             self.times.pop_front();
             self.totals.drain(..totals.len());
         }
-        if self.times.back().is_none_or(|&time| now - time >= length / KEPT_PER_WINDOW) {
+        if self.times.back().is_none_or(|&time| now.saturating_sub(time) >= length / KEPT_PER_WINDOW) {
             self.keep(now, totals);
         }
     }

@@ -20,13 +20,13 @@ pub struct Access {
 impl Access {
     pub fn of_this_process() -> Self {
         let proc = Folder::new("/proc");
-        let effective = capabilities(None).map_or(CapabilitySet::empty(), |sets| sets.effective);
+        let permitted = capabilities(None).map_or(CapabilitySet::empty(), |sets| sets.permitted);
         let maps_everyone = |map: String| map.split_whitespace().eq(["0", "0", "4294967295"]);
         let is_filter = |line: &str| line.split_whitespace().eq(["Seccomp:", "2"]);
         Self {
             paranoid: proc.parse("sys/kernel/perf_event_paranoid"),
-            perfmon: effective.contains(CapabilitySet::PERFMON),
-            sys_admin: effective.contains(CapabilitySet::SYS_ADMIN),
+            perfmon: permitted.contains(CapabilitySet::PERFMON),
+            sys_admin: permitted.contains(CapabilitySet::SYS_ADMIN),
             in_user_namespace: proc.text("self/uid_map").is_some_and(|map| !maps_everyone(map)),
             seccomp_filter: proc.text("self/status").is_some_and(|status| status.lines().any(is_filter)),
         }

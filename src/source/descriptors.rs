@@ -1,7 +1,9 @@
 //! The limit on open files: each event on each CPU takes one.
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::thread::CapabilitySet;
 
+use super::privilege;
 use crate::catalog::{Reason, Unavailable};
 
 /// Never given to counters, so that the server can still accept a scrape and read sysfs.
@@ -23,7 +25,8 @@ pub fn reserve(wanted: usize) -> usize {
         let set = |soft: u64| {
             setrlimit(Resource::Nofile, Rlimit { current: Some(soft), maximum: Some(soft.max(hard)) })
         };
-        let _ = set(comfortable).or_else(|_| set(hard.min(comfortable)));
+        let _ = privilege::with(CapabilitySet::SYS_RESOURCE, || set(comfortable))
+            .or_else(|_| set(hard.min(comfortable)));
     }
     usize::try_from(descriptor_limit()).unwrap_or(usize::MAX).saturating_sub(SPARE_DESCRIPTORS)
 }

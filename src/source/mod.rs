@@ -4,6 +4,7 @@ mod access;
 mod descriptors;
 mod gpu;
 mod perf;
+mod privilege;
 mod probe;
 
 use std::io;
@@ -13,6 +14,7 @@ pub use access::Access;
 pub use descriptors::{descriptor_limit, shortfall};
 pub use gpu::{GpuSource, GpuValue, run_gpu_helper, write_cuda_attributes};
 pub use perf::Perf;
+pub use privilege::{limit_capabilities, with_file_access};
 pub use probe::Prober;
 
 use crate::catalog::{Event, Unavailable};

@@ -5,8 +5,9 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 
 use perf_event::events::Software;
 use perf_event::{Builder, Counter, ReadFormat};
+use rustix::thread::CapabilitySet;
 
-use super::{Access, Backend, Counters, Reading, Refusal, descriptors};
+use super::{Access, Backend, Counters, Reading, Refusal, descriptors, privilege};
 use crate::catalog::{Event, Reason, Unavailable};
 use crate::config::Domain;
 
@@ -27,10 +28,10 @@ impl Backend for Perf {
         for (member, event) in events.iter().enumerate() {
             let mut builder = builder(event, cpu);
             // The members wait for their leader, so that all start together.
-            let opened = match members.first_mut() {
+            let opened = privilege::with_least(CapabilitySet::PERFMON, || match members.first_mut() {
                 Some(leader) => builder.enabled(true).build_with_group(leader),
                 None => builder.build(),
-            };
+            });
             members.push(opened.map_err(|error| Refusal { member, why: explain(event, &error) })?);
         }
         Ok(Box::new(PerfGroup { buffer: vec![[0; 8]; HEADER_WORDS + members.len()], members }))

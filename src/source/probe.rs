@@ -21,6 +21,10 @@ pub struct Prober {
     /// Kept open for a while, and never started: the last close of a tracepoint, or of x86's core PMU, is slow.
     held: Vec<Box<dyn Counters>>,
     capacities: Capacities,
+    /// Nothing may be opened.
+    is_paused: bool,
+    /// A question came in the pause, and was answered with a guess.
+    has_guessed: bool,
 }
 
 impl Prober {
@@ -30,6 +34,10 @@ impl Prober {
         event: &Event,
         cpu: u32,
     ) -> Result<(), Unavailable> {
+        if self.is_paused && !self.answers.contains_key(event) {
+            self.has_guessed = true;
+            return Ok(());
+        }
         let (_, answer) = self.answers.entry(event.clone()).or_insert_with(|| {
             if backend.reserve(self.held.len() + 1) <= self.held.len() {
                 self.held.clear();
@@ -42,6 +50,13 @@ impl Prober {
             )
         });
         answer.clone()
+    }
+
+    /// Returns whether an answer since the last call was a guess.
+    pub fn set_paused(&mut self, is_paused: bool) -> bool {
+        let has_guessed = self.has_guessed;
+        (self.is_paused, self.has_guessed) = (is_paused, has_guessed && is_paused);
+        has_guessed
     }
 
     /// How many descriptors the trials hold.
@@ -60,9 +75,10 @@ impl Prober {
             .iter()
             .filter_map(|(event, (cpu, answer))| Some((answer.as_ref().err()?.reason, (event, *cpu))));
         let samples: HashMap<_, _> = refused.filter(|(reason, _)| reason.may_pass()).collect();
-        let changed = samples.into_iter().any(|(reason, (event, cpu))| {
-            open_alone(backend, event, cpu).err().is_none_or(|refusal| refusal.why.reason != reason)
-        });
+        let changed = !self.is_paused
+            && samples.into_iter().any(|(reason, (event, cpu))| {
+                open_alone(backend, event, cpu).err().is_none_or(|refusal| refusal.why.reason != reason)
+            });
         if changed {
             self.answers.retain(|_, (_, answer)| answer.is_ok());
         }
@@ -79,7 +95,8 @@ impl Prober {
     ) -> Capacities {
         let mut capacities = expected_capacities(catalog, host);
         for (name, capacity) in &mut capacities {
-            if !self.capacities.contains_key(name)
+            if !self.is_paused
+                && !self.capacities.contains_key(name)
                 && let Some(measured) = self.measure(backend, clock, catalog, host, name, capacity)
             {
                 self.capacities.insert(name.clone(), measured);

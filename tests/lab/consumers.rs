@@ -2,13 +2,15 @@
 
 use std::fs::{self, File};
 use std::process::{Command, Stdio};
-use std::thread::sleep;
 use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::support::program::{BINARY, Running, agent, fault_pages, free_address, get};
-use crate::support::{Output, Server, assert_near};
+use crate::programs::Database;
+use crate::support::certificates::Authority;
+use crate::support::program::{BINARY, Running, agent, fault_pages, get};
+use crate::support::setup::Setup;
+use crate::support::{Output, Server, assert_near, eventually};
 
 const CONFIG: &str = r#"
 min_age: 0s
@@ -46,38 +48,9 @@ fn prometheus_scrapes_both_formats() {
     let protocols = ["PrometheusText0.0.4", "OpenMetricsText1.0.0"];
     let config =
         format!("global: {{scrape_interval: 500ms}}\nscrape_configs:\n{}", protocols.map(job).concat());
-    fs::write(folder.path().join("prometheus.yml"), config).unwrap();
-    let address = free_address();
-    let mut prometheus = Command::new("prometheus");
-    prometheus.args([
-        "--config.file=prometheus.yml",
-        "--storage.tsdb.path=data",
-        &format!("--web.listen-address={address}"),
-    ]);
-    let _prometheus = Running(prometheus.current_dir(folder.path()).stderr(Stdio::null()).spawn().unwrap());
-
-    let results = |query: &str| {
-        let output = Output::of(Command::new("promtool").args([
-            "query",
-            "instant",
-            "-o",
-            "json",
-            &format!("http://{address}"),
-            query,
-        ]));
-        serde_json::from_str::<Vec<Value>>(&output.stdout).unwrap_or_default()
-    };
-    let values = |query: &str| {
-        results(query)
-            .iter()
-            .map(|result| result["value"][1].as_str().unwrap().parse().unwrap())
-            .collect::<Vec<f64>>()
-    };
-    let has_history = (0..120).any(|_| {
-        sleep(Duration::from_millis(500));
-        values("count_over_time(up[1m]) >= 10").len() == 2
-    });
-    assert!(has_history, "Prometheus did not scrape ten times in a minute");
+    let prometheus = Database::prometheus(folder.path(), &config);
+    let (address, values) = (&prometheus.address, |query| prometheus.values(query));
+    eventually(|| values("count_over_time(up[1m]) >= 10").len(), |&targets| targets == 2);
 
     let direct = server.scrape();
     assert_eq!(values("min_over_time(up[1m])"), [1.0; 2]);
@@ -86,7 +59,8 @@ fn prometheus_scrapes_both_formats() {
     let rates = values("rate(papi_cpu_clock_seconds_total[4s])");
     assert_eq!(rates.len(), 2 * direct.select("papi_cpu_clock_seconds_total").len());
     rates.into_iter().for_each(|rate| assert_near(rate, 1.0, 0.05));
-    let joined = results("papi_busy_hertz * on (job, socket, uarch) group_left (thread_count) papi_cpu_info");
+    let joined = prometheus
+        .results("papi_busy_hertz * on (job, socket, uarch) group_left (thread_count) papi_cpu_info");
     assert_eq!(joined[0]["metric"]["rack"], "r\"1\\2");
     let metadata =
         get(&agent(), &format!("http://{address}/api/v1/metadata?metric=papi_busy_hertz"), &[]).unwrap();
@@ -96,6 +70,37 @@ fn prometheus_scrapes_both_formats() {
         !helps.is_empty() && helps.iter().all(|entry| entry["help"] == r#"Switches "per" second, on C:\"#),
         "{metadata}"
     );
+}
+
+#[test]
+fn prometheus_scrapes_with_tls_a_client_certificate_and_a_password() {
+    let setup = Setup::new("");
+    let ca = Authority::new(setup.folder(), "ca");
+    ["server", "client"].into_iter().for_each(|name| ca.issue(name));
+    let tls = "cert_file: server.crt, key_file: server.key, client_ca_file: ca.crt, client_auth_type: RequireAndVerifyClientCert";
+    let hash = bcrypt::hash("secret", 5).unwrap();
+    setup.write(
+        "web.yaml",
+        &format!("tls_server_config: {{{tls}}}\nbasic_auth_users: {{prometheus: {hash}}}"),
+    );
+    let server = setup.serve(&["--web.config.file=web.yaml"]);
+    let job = |password| {
+        let tls = "ca_file: ca.crt, cert_file: client.crt, key_file: client.key";
+        let access = format!(
+            "scheme: https, tls_config: {{{tls}}}, basic_auth: {{username: prometheus, password: {password}}}"
+        );
+        format!(
+            "- {{job_name: {password}, {access}, static_configs: [{{targets: ['{}']}}]}}\n",
+            server.address
+        )
+    };
+    let config = format!(
+        "global: {{scrape_interval: 2s}}\nscrape_configs:\n{}",
+        ["secret", "wrong"].map(job).concat()
+    );
+    let prometheus = Database::prometheus(setup.folder(), &config);
+    assert_eq!(eventually(|| prometheus.values("sort(up)"), |up| up.len() == 2), [0.0, 1.0]);
+    assert_eq!(prometheus.values("count(papi_exporter_build_info{job='secret'})"), [1.0]);
 }
 
 #[test]

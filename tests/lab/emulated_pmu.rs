@@ -166,3 +166,21 @@ fn presets_and_vendor_names_agree_with_perf_stat() {
         );
     }
 }
+
+#[test]
+fn under_pause_perf_stat_has_every_counter() {
+    // Seven events for seven counters.
+    let events = "cycles,r23:u,r23:k,r23,r24:u,r24:k,r24";
+    let perf = format!("perf stat -x, -e {events} guest loop 200000000");
+    let script = format!(
+        "serve; scrape before; show beside {perf}; show paused papi-exporter pause -- {perf}; scrape gap; scrape after"
+    );
+    let run =
+        vm::run("--smp 1 --icount --perf", "min_age: 0s\nmetrics: [PAPI_TOT_INS, PAPI_TOT_CYC]", &script);
+    let unmultiplexed =
+        |name| run.text(name).lines().filter(|row| row.split(',').nth(4) == Some("100.00")).count();
+    assert_eq!([unmultiplexed("beside"), unmultiplexed("paused")], [0, 7], "{}", run.text("paused"));
+    // The first loop is in the total, and the second is not.
+    assert!((4e8..7e8).contains(&run.increase("papi_tot_ins_total", "before", "after")));
+    assert_eq!(run.scrape("gap").reason("PAPI_TOT_INS"), "paused");
+}

@@ -5,4 +5,6 @@ mod support;
 
 mod consumers;
 mod emulated_pmu;
+mod otlp;
+mod programs;
 mod vm;

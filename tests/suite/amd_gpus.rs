@@ -4,7 +4,6 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, thread};
 
-use papi_exporter::host::Host;
 use papi_exporter::source::GpuSource;
 
 use crate::machine::Machine;
@@ -77,9 +76,7 @@ fn polled(rig: &mut Rig) -> Scrape {
 }
 
 fn start(machine: Machine, config: &str, kernel: Kernel) -> Rig {
-    let host = Host::read(machine.root()).unwrap();
-    let mut gpus = GpuSource::find(Path::new(BINARY), &host, Duration::from_secs(60));
-    gpus.poll(Duration::from_secs(30));
+    let gpus = GpuSource::new(Path::new(BINARY), Duration::from_secs(30));
     Rig::with_gpus(machine, config, kernel, gpus)
 }
 

@@ -1,9 +1,9 @@
 //! The test suite, as one binary.
 
-mod machine;
-mod scripted;
 #[path = "../support/mod.rs"]
 mod support;
+
+use support::{machine, scripted};
 
 mod amd_gpus;
 mod bad_config;
@@ -20,11 +20,15 @@ mod locations;
 mod multiplexing;
 mod names;
 mod nvidia;
+mod pausing;
+mod pushing;
 mod real_kernel;
 mod reference;
+mod reloading;
 mod server;
 mod values;
 mod vendor_events;
+mod web;
 
 /// The same cases on every run.
 fn seeded(cases: u32) -> proptest::test_runner::Config {

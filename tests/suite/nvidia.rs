@@ -236,3 +236,39 @@ fn nothing_is_loaded_or_said_unless_there_is_a_gpu_and_a_use_for_it() {
     }
     assert!(!without.root().join("loaded").exists());
 }
+
+/// The processes that the exporter has started.
+fn helpers(server: &Server) -> String {
+    fs::read_to_string(format!("/proc/{0}/task/{0}/children", server.process.0.id())).unwrap()
+}
+
+#[test]
+fn a_pause_or_a_reload_ends_the_process_that_holds_the_gpus() {
+    let machine = machine(&[]);
+    let server = Server::start(command(&machine, LIVE).arg("--control.socket=control.sock"));
+    let control = |words: &str| {
+        Output::of(command(&machine, LIVE).arg("--control.socket=control.sock").args(words.split(' ')))
+            .success()
+    };
+    let energy = || {
+        eventually(|| server.scrape(), |scrape| scrape.has("papi_gpu_energy_joules_total gpu=0"))
+            .value("papi_gpu_energy_joules_total gpu=0")
+    };
+    control("pause --only cpu --lease other --for 1h");
+    let (before, began) = (energy(), std::time::Instant::now());
+    assert_ne!(helpers(&server), "");
+    control("pause --only gpu --lease reset --for 1h");
+    assert_eq!((helpers(&server).as_str(), server.scrape().reason("gpu_power")), ("", "paused"));
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    control("resume reset");
+    // At 100 W, less the two seconds.
+    let gain = energy() - before;
+    assert!((0.0..100.0 * (began.elapsed().as_secs_f64() - 1.0)).contains(&gain), "{gain}");
+
+    for (config, has_gpus) in [("metrics: [page-faults]", false), (LIVE, true)] {
+        machine.write("config.yaml", config);
+        server.signal(rustix::process::Signal::HUP);
+        eventually(|| server.scrape(), |scrape| scrape.has("papi_gpu_power_watts") == has_gpus);
+        assert_eq!(helpers(&server).is_empty(), !has_gpus);
+    }
+}

@@ -1,79 +1,14 @@
 //! The real binary against the real kernel.
 
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use papi_exporter::host::Folder;
-use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
-use rustix::thread::{CapabilitySet, capabilities};
-use tempfile::TempDir;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::support::program::{BINARY, fault_pages};
+use crate::support::program::fault_pages;
+use crate::support::setup::{Setup, has_sys_admin, may_count, needs, paranoid};
 use crate::support::{Output, Scrape, Server, assert_near};
-
-const NOBODY: u32 = 65534;
-
-/// Whether a test can go on. One that cannot says so past the harness's capture, and fails in CI.
-pub fn needs(what: &str, is_met: bool) -> bool {
-    if !is_met {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must run this test with {what}");
-        let line = format!("SKIPPED {}: needs {what}\n", std::thread::current().name().unwrap_or("a test"));
-        io::stderr().write_all(line.as_bytes()).unwrap();
-    }
-    is_met
-}
-
-fn paranoid() -> i32 {
-    Folder::new("/proc/sys/kernel").parse("perf_event_paranoid").unwrap_or(i32::MAX)
-}
-
-fn has_sys_admin() -> bool {
-    geteuid().is_root() && capabilities(None).unwrap().effective.contains(CapabilitySet::SYS_ADMIN)
-}
-
-fn may_count() -> bool {
-    needs("root, or kernel.perf_event_paranoid at 0", has_sys_admin() || paranoid() <= 0)
-}
-
-/// A folder that any user can read, with `config.yaml`.
-struct Setup(TempDir);
-
-impl Setup {
-    fn new(config: &str) -> Self {
-        let folder = TempDir::new().unwrap();
-        std::fs::write(folder.path().join("config.yaml"), config).unwrap();
-        for path in ["", "config.yaml"] {
-            std::fs::set_permissions(folder.path().join(path), PermissionsExt::from_mode(0o755)).unwrap();
-        }
-        Self(folder)
-    }
-
-    fn command(&self, arguments: &[&str]) -> Command {
-        self.command_of(BINARY.as_ref(), arguments)
-    }
-
-    fn command_of(&self, program: &std::path::Path, arguments: &[&str]) -> Command {
-        let mut command = Command::new(program);
-        command.current_dir(self.0.path()).args(arguments).args(["-c", "config.yaml"]);
-        command
-    }
-
-    /// Without privileges. The build folder may be closed to that user, so it runs a copy.
-    fn unprivileged(&self, arguments: &[&str]) -> Command {
-        let copy = self.0.path().join("papi-exporter");
-        if !copy.exists() {
-            // By another process: a file that this one had open for writing during a fork could not be run.
-            Output::of(Command::new("install").arg(BINARY).arg(&copy)).success();
-        }
-        let mut command = self.command_of(&copy, arguments);
-        if geteuid().is_root() {
-            command.uid(NOBODY).gid(NOBODY);
-        }
-        command
-    }
-}
 
 fn before_exec(
     command: &mut Command,
@@ -156,7 +91,7 @@ fn without_permission_the_server_stays_up_and_once_fails() {
     let server = Server::start(&mut setup.unprivileged(&[]));
     let scrape = server.scrape();
     assert_eq!((scrape.sum("papi_metric_available"), scrape.reason("page-faults")), (0.0, reason));
-    assert!(server.log.contains(fix), "{}", server.log);
+    assert!(server.log().contains(fix), "{}", server.log());
     assert_eq!(Output::of(&mut setup.unprivileged(&["once"])).status, 1);
     let doctor = Output::of(&mut setup.unprivileged(&["doctor"]));
     assert!(doctor.status == 1 && doctor.stdout.contains(&format!("{reason}: ")), "{doctor:?}");

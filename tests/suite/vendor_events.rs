@@ -5,7 +5,7 @@ use proptest::prelude::*;
 
 use crate::machine::Machine;
 use crate::names::assert_terms;
-use crate::real_kernel::needs;
+use crate::support::setup::needs;
 
 #[test]
 fn vendor_names_and_their_modifiers_need_nothing_installed() {

@@ -1,9 +1,14 @@
 //! What the test suite, the lab and the benchmarks share.
 #![allow(dead_code, unused_imports, reason = "each of them uses a part")]
 
+pub mod certificates;
+pub mod collector;
+pub mod machine;
 pub mod nvidia_double;
 pub mod program;
 pub mod scrape;
+pub mod scripted;
+pub mod setup;
 
 pub use program::{Output, Server};
 pub use scrape::Scrape;

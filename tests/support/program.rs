@@ -1,9 +1,12 @@
 //! Runs the real binary.
 
-use std::io::{BufRead, BufReader, Read};
-use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
 
 use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
 use ureq::http::Response;
 
 use super::Scrape;
@@ -55,21 +58,55 @@ impl Drop for Running {
 pub struct Server {
     pub process: Running,
     pub address: String,
-    /// The log up to the line that gives the address.
-    pub log: String,
-    stderr: BufReader<ChildStderr>,
+    log: Arc<Mutex<String>>,
+    reader: JoinHandle<()>,
+    _control: TempDir,
 }
 
 impl Server {
     pub fn start(command: &mut Command) -> Self {
-        let mut process =
-            Running(command.arg("--web.listen-address=127.0.0.1:0").stderr(Stdio::piped()).spawn().unwrap());
+        let control = TempDir::new().unwrap();
+        let socket = control.path().join("control.sock");
+        for (flag, value) in
+            [("--web.listen-address", "127.0.0.1:0".as_ref()), ("--control.socket", socket.as_os_str())]
+        {
+            if !command.get_args().any(|argument| argument.to_string_lossy().starts_with(flag)) {
+                command.arg(flag).arg(value);
+            }
+        }
+        let mut process = Running(command.stderr(Stdio::piped()).spawn().unwrap());
         let (mut stderr, mut log) = (BufReader::new(process.0.stderr.take().unwrap()), String::new());
-        while !log.contains("http://") {
+        while !log.contains(" counters, and ") {
             assert_ne!(stderr.read_line(&mut log).unwrap(), 0, "the server stopped:\n{log}");
         }
-        let address = log.split_once("http://").unwrap().1.split_once('/').unwrap().0.to_owned();
-        Self { process, address, log, stderr }
+        let url = log.split_once("serves them at ").map_or("//", |(_, url)| url);
+        let (address, log) = (url.split('/').nth(2).unwrap().to_owned(), Arc::new(Mutex::new(log)));
+        let shared = log.clone();
+        let reader = std::thread::spawn(move || {
+            stderr.lines().map_while(Result::ok).for_each(|line| *shared.lock().unwrap() += &(line + "\n"));
+        });
+        Self { process, address, log, reader, _control: control }
+    }
+
+    pub fn log(&self) -> String {
+        self.log.lock().unwrap().clone()
+    }
+
+    #[track_caller]
+    pub fn wait_for_log(&self, text: &str) {
+        super::eventually(|| self.log(), |log| log.contains(text));
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process.0), signal).unwrap();
+    }
+
+    /// What its open descriptors point at, where that holds `kind`.
+    pub fn descriptors(&self, kind: &str) -> Vec<String> {
+        let links = std::fs::read_dir(format!("/proc/{}/fd", self.process.0.id())).unwrap().flatten();
+        let targets =
+            links.filter_map(|link| Some(std::fs::read_link(link.path()).ok()?.display().to_string()));
+        targets.filter(|target| target.contains(kind)).collect()
     }
 
     pub fn get(&self, path: &str, headers: &[(&str, &str)]) -> Response<Vec<u8>> {
@@ -82,9 +119,9 @@ impl Server {
 
     /// Sends SIGTERM. Returns the exit status and the whole log.
     pub fn terminate(mut self) -> (ExitStatus, String) {
-        kill_process(Pid::from_child(&self.process.0), Signal::TERM).unwrap();
-        self.stderr.read_to_string(&mut self.log).unwrap();
-        (self.process.0.wait().unwrap(), self.log)
+        self.signal(Signal::TERM);
+        self.reader.join().unwrap();
+        (self.process.0.wait().unwrap(), self.log.lock().unwrap().clone())
     }
 }
 
@@ -105,7 +142,7 @@ pub fn get(
 ) -> Result<Response<Vec<u8>>, ureq::Error> {
     let request = headers.iter().fold(agent.get(url), |request, &(name, value)| request.header(name, value));
     let (parts, mut body) = request.call()?.into_parts();
-    Ok(Response::from_parts(parts, body.read_to_vec()?))
+    Ok(Response::from_parts(parts, body.with_config().read_to_vec()?))
 }
 
 /// An address on the loopback interface for a program that cannot choose its own port.

@@ -132,6 +132,11 @@ impl Board {
         Ok(device.tallies.get_mut(&(gpu.instance, reading)).map_or(GpuValue::Level(value), GpuValue::Count))
     }
 
+    /// The step to each count's next value is not to be counted.
+    pub fn interrupt(&mut self) {
+        self.devices.values_mut().flat_map(|device| device.tallies.values_mut()).for_each(Tally::interrupt);
+    }
+
     /// Whether nothing more is to come of the polls asked for at `time`.
     pub fn is_complete_since(&self, time: Instant) -> bool {
         let is_polled = |index| self.devices.get(&index).is_some_and(|device| device.polled_at >= time);

@@ -6,9 +6,13 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Instant;
 
+use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::thread::CapabilitySet;
+
 use super::board::Board;
 use super::message::Message;
 use crate::host::GpuFault;
+use crate::source::limit_capabilities;
 
 pub struct Helper {
     process: Option<Child>,
@@ -55,8 +59,8 @@ impl Helper {
 
     /// Kills the process, and returns it to be waited for.
     pub fn kill(&mut self) -> Option<Child> {
-        let mut process = self.process.take()?;
-        drop(process.kill());
+        let process = self.process.take()?;
+        _ = kill_process_group(Pid::from_child(&process), Signal::KILL);
         Some(process)
     }
 
@@ -75,6 +79,7 @@ impl Drop for Helper {
 }
 
 fn listen(output: ChildStdout, board: &Mutex<Board>, changed: &Condvar) {
+    limit_capabilities(CapabilitySet::empty());
     let lines = BufReader::new(output).split(b'\n').map_while(Result::ok);
     // A vendor's library may print lines of its own.
     for message in lines.filter_map(|line| serde_json::from_slice(&line).ok()) {

@@ -6,9 +6,12 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use rustix::thread::CapabilitySet;
+
 use super::message::{Message, Poll};
 use super::{amd, nvidia};
 use crate::host::{Folder, GpuProblem, GpuVendor};
+use crate::source::limit_capabilities;
 
 /// Between looks for GPUs that came or went.
 const CENSUS: Duration = Duration::from_secs(5);
@@ -29,6 +32,11 @@ pub trait Driver: Sync {
 pub fn run_gpu_helper(vendor: GpuVendor, root: &Folder, period: Duration, asks_cuda: bool) -> ! {
     // It would go by `exe`, the name that it was started by.
     _ = rustix::thread::set_name(c"papi-gpu-helper");
+    // Under root, it starts with every capability. NVML makes device files, and asks for CAP_SYS_ADMIN for MIG.
+    limit_capabilities(match vendor {
+        GpuVendor::Nvidia => CapabilitySet::SYS_ADMIN | CapabilitySet::MKNOD,
+        GpuVendor::Amd => CapabilitySet::empty(),
+    });
     let wakers = Arc::new(Mutex::new(Vec::<mpsc::Sender<()>>::new()));
     let to_wake = wakers.clone();
     // It also ends a helper that hangs while the exporter is killed.

@@ -13,7 +13,7 @@ mod presence;
 mod tally;
 mod watch;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use board::GpuValue;
@@ -28,23 +28,55 @@ const IDLE: Duration = Duration::from_secs(300);
 /// How long a request waits for a poll that was made for it.
 const POLL_WAIT: Duration = Duration::from_secs(2);
 
+/// The default has no GPUs, whatever the config.
 #[derive(Default)]
 pub struct GpuSource {
+    /// This program, which is also the helper.
+    program: Option<PathBuf>,
+    /// How long [`Self::follow`] waits for the first reports.
+    patience: Duration,
+    /// Set while GPUs are wanted.
+    window: Option<Duration>,
     watches: Vec<Watch>,
     requested_at: Duration,
+    is_paused: bool,
 }
 
 impl GpuSource {
-    /// Looks for the vendors that may be here, and starts nothing yet. `program` is this one, and a value
-    /// is good for `window`.
-    pub fn find(program: &Path, host: &Host, window: Duration) -> Self {
-        let vendors = presence::vendors(&host.root).into_iter();
-        let watches = vendors.map(|vendor| Watch::new(program, vendor, host.root.path(), window));
-        Self { watches: watches.collect(), ..Self::default() }
+    pub fn new(program: &Path, patience: Duration) -> Self {
+        Self { program: Some(program.to_owned()), patience, ..Self::default() }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.watches.is_empty()
+    /// Starts or stops watching the vendors that may be here. A value is good for `window`. Returns whether
+    /// that may have changed [`Self::describe`].
+    pub fn follow(&mut self, host: &Host, window: Duration, is_wanted: bool) -> bool {
+        let Some(program) = &self.program else { return false };
+        let was_wanted = std::mem::replace(&mut self.window, is_wanted.then_some(window)).is_some();
+        if is_wanted == was_wanted {
+            self.watches.iter_mut().for_each(|watch| watch.set_window(window));
+            return false;
+        }
+        let vendors = if is_wanted { presence::vendors(&host.root) } else { Vec::new() };
+        let watches = vendors.into_iter().map(|vendor| Watch::new(program, vendor, host.root.path(), window));
+        let mut before = std::mem::replace(&mut self.watches, watches.collect());
+        before.iter_mut().for_each(|watch| watch.end(self.patience));
+        self.poll(self.patience);
+        before.len() != self.watches.len()
+    }
+
+    /// Ends the helpers, and with them every handle of a GPU, until the first request after the pause.
+    pub fn set_paused(&mut self, is_paused: bool) {
+        self.is_paused = is_paused;
+        self.watches.iter_mut().filter(|_| is_paused).for_each(Watch::interrupt);
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.is_paused
+    }
+
+    /// Whether no helper is left.
+    pub fn is_released(&mut self) -> bool {
+        self.watches.iter_mut().all(Watch::has_ended)
     }
 
     /// The GPUs as last reported.
@@ -95,7 +127,10 @@ impl GpuSource {
     }
 
     /// Has every GPU polled now, and gives them `patience` to report.
-    pub fn poll(&mut self, patience: Duration) {
+    fn poll(&mut self, patience: Duration) {
+        if self.is_paused {
+            return;
+        }
         let asked = Instant::now();
         self.watches.iter_mut().for_each(Watch::ask);
         self.watches.iter().for_each(|watch| watch.helper.wait_for_reports(asked, asked + patience));

@@ -15,6 +15,7 @@ pub struct Tally {
     /// The gain and the time that it took, since `take_rate`.
     stretch: (f64, Duration),
     rate: Option<f64>,
+    is_interrupted: bool,
 }
 
 impl Tally {
@@ -26,12 +27,14 @@ impl Tally {
             gain: 0.0,
             stretch: (0.0, Duration::ZERO),
             rate: None,
+            is_interrupted: false,
         }
     }
 
     pub fn add(&mut self, accrual: Accrual, value: f64, at: Instant) {
         let gain = match accrual {
             Accrual::Increment => Some(value),
+            _ if self.is_interrupted => None,
             // It was reset with the GPU, and counts on from here.
             _ if value < self.last => {
                 self.fell_from = Some(self.last);
@@ -46,7 +49,11 @@ impl Tally {
             self.stretch =
                 (self.stretch.0 + gain, self.stretch.1 + at.saturating_duration_since(self.last_at));
         }
-        (self.last, self.last_at) = (value, at);
+        (self.last, self.last_at, self.is_interrupted) = (value, at, false);
+    }
+
+    pub fn interrupt(&mut self) {
+        (self.is_interrupted, self.rate, self.stretch) = (true, None, (0.0, Duration::ZERO));
     }
 
     pub fn take_gain(&mut self) -> f64 {

@@ -99,6 +99,33 @@ impl Watch {
         }
     }
 
+    /// Rests, and leaves out of the totals what the GPUs count meanwhile.
+    pub fn interrupt(&mut self) {
+        self.rest();
+        self.helper.board().interrupt();
+    }
+
+    /// Rests, and gives the helpers `patience` to end.
+    pub fn end(&mut self, patience: Duration) {
+        self.rest();
+        let deadline = Instant::now() + patience;
+        while !self.has_ended() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.reap();
+        self.is_resting && self.ending.is_empty()
+    }
+
+    /// The next request starts a helper that polls at the new pace.
+    pub fn set_window(&mut self, window: Duration) {
+        if mem::replace(&mut self.window, window) != window {
+            self.rest();
+        }
+    }
+
     /// `lately` is the time since which a GPU must have answered the present helper to count as well.
     fn judge(&mut self, mut trial: Helper, lately: Instant) {
         let (before, after) =
@@ -136,6 +163,8 @@ impl Watch {
         command.arg0("papi-exporter").args(["gpu-helper", self.vendor.name(), &period]);
         command.args(self.helper.board().knows_cuda().then_some("--without-cuda"));
         command.arg("--path.rootfs").arg(&self.root);
+        // So that the process which it starts for libcuda is killed with it.
+        command.process_group(0);
         command
     }
 }

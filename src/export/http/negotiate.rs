@@ -1,9 +1,9 @@
 //! Chooses a scrape's format and compression from its request headers (RFC 9110, section 12).
 
-use axum::http::HeaderMap;
-use axum::http::header::{ACCEPT, ACCEPT_ENCODING, HeaderName};
+use hyper::HeaderMap;
+use hyper::header::{ACCEPT, ACCEPT_ENCODING, HeaderName};
 
-use super::Format;
+use crate::export::Format;
 
 pub fn format(headers: &HeaderMap) -> Format {
     let open_metrics = weight(headers, ACCEPT, &["application/openmetrics-text"]);

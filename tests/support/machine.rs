@@ -6,8 +6,8 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::support::Output;
-use crate::support::program::BINARY;
+use super::Output;
+use super::program::BINARY;
 
 const CPU: &str = "sys/devices/system/cpu";
 const PMUS: &str = "sys/bus/event_source/devices";
@@ -29,14 +29,35 @@ pub struct Machine {
 
 impl Machine {
     fn new(threads: u32, cores_per_l3: u32, identity: &str) -> Self {
-        let machine = Self { folder: TempDir::new().unwrap(), cpus: 4 * threads };
+        Self::sized(4, threads, cores_per_l3, identity)
+    }
+
+    /// Two sockets of Zen 4, without a PMU.
+    pub fn large(cpus: u32) -> Self {
+        Self::sized(
+            cpus / 2,
+            2,
+            8,
+            "vendor_id\t: AuthenticAMD\ncpu family\t: 25\nmodel\t\t: 17\nstepping\t: 1",
+        )
+    }
+
+    /// A config of so many counters that any machine has, each of an event of its own.
+    pub fn many_counters(count: usize) -> String {
+        let names: Vec<_> = (0..count).map(|index| format!("event_number_{index}")).collect();
+        let define = |(index, name)| format!("  {name}: {{event: software/config={}/}}\n", 100 + index);
+        format!("metrics: {names:?}\ndefine:\n{}", names.iter().enumerate().map(define).collect::<String>())
+    }
+
+    fn sized(all: u32, threads: u32, cores_per_l3: u32, identity: &str) -> Self {
+        let (machine, half) = (Self { folder: TempDir::new().unwrap(), cpus: all * threads }, all / 2);
         let sharing = |cpu: u32, cores: u32| {
-            list((0..4 * threads).filter(|other| other % 4 / cores == cpu % 4 / cores))
+            list((0..all * threads).filter(|other| other % all / cores == cpu % all / cores))
         };
         for cpu in 0..machine.cpus {
             let topology = [
-                format!("physical_package_id={}", cpu % 4 / 2),
-                format!("core_id={}", cpu % 2),
+                format!("physical_package_id={}", cpu % all / half),
+                format!("core_id={}", cpu % half),
                 format!("thread_siblings_list={}", sharing(cpu, 1)),
             ];
             machine.files(&format!("{CPU}/cpu{cpu}/topology"), &topology.join(" "));
@@ -56,7 +77,8 @@ impl Machine {
             }
         }
         for node in 0..2 {
-            machine.write(&format!("sys/devices/system/node/node{node}/cpulist"), &sharing(node * 2, 2));
+            machine
+                .write(&format!("sys/devices/system/node/node{node}/cpulist"), &sharing(node * half, half));
             machine.write(
                 &format!("sys/devices/system/node/node{node}/meminfo"),
                 &format!("Node {node} MemTotal: {} kB", (node + 1) << 20),

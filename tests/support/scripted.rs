@@ -7,15 +7,15 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use papi_exporter::catalog::{Event, Reason};
-use papi_exporter::config::Config;
-use papi_exporter::export::{Format, Process, render};
+use papi_exporter::config::{Config, Diagnostic};
+use papi_exporter::export::{Format, Observation, Process, render};
 use papi_exporter::host::Host;
 use papi_exporter::scheduler::Scheduler;
 use papi_exporter::source::{Backend, Clock, Counters, GpuSource, Reading, Refusal};
 
-use crate::machine::Machine;
-use crate::support::Scrape;
-use crate::support::scrape::Monotonic;
+use super::Scrape;
+use super::machine::Machine;
+use super::scrape::Monotonic;
 
 const ROTATION: Duration = Duration::from_millis(4);
 
@@ -35,7 +35,7 @@ pub struct Kernel {
     pub offline: BTreeSet<u32>,
     pub groups: BTreeMap<usize, Group>,
     now: Duration,
-    opened: usize,
+    pub opened: usize,
     rotations: usize,
 }
 
@@ -214,6 +214,12 @@ impl Rig {
         Self { machine, scheduler, kernel, monotonic: Monotonic::default() }
     }
 
+    /// A changed definition may restart, so the scrapes so far are forgotten.
+    pub fn reload(&mut self, config: &str) -> Result<(), Diagnostic> {
+        self.monotonic = Monotonic::default();
+        self.scheduler.reload(Config::load(&self.machine.write("config.yaml", config))?.into())
+    }
+
     pub fn kernel(&self) -> MutexGuard<'_, Kernel> {
         self.kernel.lock()
     }
@@ -232,7 +238,14 @@ impl Rig {
     }
 
     pub fn text(&mut self, format: Format) -> String {
-        render(self.scheduler.snapshot(), Process::default(), format)
+        render(
+            Observation {
+                snapshot: self.scheduler.snapshot(),
+                process: Process::default(),
+                service: Some(Default::default()),
+            },
+            format,
+        )
     }
 
     pub fn set_online(&self, cpu: u32, online: bool) {
