@@ -56,8 +56,10 @@ pub fn read_web_config(flags: &Flags, stamps: &mut Stamps) -> Result<WebConfig, 
 impl Reloader<'_> {
     /// Reloads what has changed, or with `is_forced` both.
     pub async fn follow(&mut self, is_forced: bool) {
-        let is_due = [self.config_files.has_changed().await, self.web_files.has_changed().await]
-            .map(|due| due || is_forced);
+        let is_due = match is_forced {
+            true => [true; 2],
+            false => [self.config_files.has_changed().await, self.web_files.has_changed().await],
+        };
         if is_due[0] {
             let outcome = self.reload_config();
             self.config_files.report("config", outcome);

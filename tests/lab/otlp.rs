@@ -198,6 +198,7 @@ fn victoria_metrics_gets_the_names_labels_and_increases_of_a_scrape() {
             labels.map(|(name, value)| (name.as_str(), value.as_str().unwrap())).collect()
         })
         .collect();
+    let names: BTreeSet<_> = stored.iter().map(|labels| labels["__name__"]).collect();
     for sample in &scrape.samples {
         let labels = sample
             .labels
@@ -206,7 +207,7 @@ fn victoria_metrics_gets_the_names_labels_and_increases_of_a_scrape() {
             .filter(|(_, value)| !value.is_empty());
         assert!(
             stored.contains(&labels.chain([("__name__", sample.name.as_str())]).collect()),
-            "{sample:?} is not in {stored:?}"
+            "{sample:?} is not among {names:?}"
         );
     }
     let increase = database.values("sum(increase(papi_cpu_clock_seconds_total[5m]))")[0];

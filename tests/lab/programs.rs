@@ -43,7 +43,7 @@ impl Database {
             "-opentelemetry.usePrometheusNaming",
             "-search.latencyOffset=1ms",
         ]);
-        command.args(["-search.disableCache", "-httpListenAddr", &address]);
+        command.args(["-search.disableCache", "-maxLabelsPerTimeseries=64", "-httpListenAddr", &address]);
         Self { _process: listening(&mut command, folder, &address), address }
     }
 

@@ -138,7 +138,8 @@ impl Streams {
         let (name, unit) = names::translate(descriptor);
         let (queue, limit) =
             (Arc::<Mutex<Queue>>::default(), descriptor.expected_series.clamp(16, MAX_POINTS));
-        self.next_limit.store(limit, Ordering::Relaxed);
+        // A gauge's points of the request before count towards the SDK's limit.
+        self.next_limit.store(2 * limit, Ordering::Relaxed);
         let own = queue.clone();
         // As f64: the library sends a u64 above 2^63 as 0.
         let observe = move |observer: &dyn AsyncInstrument<f64>| {
