@@ -181,13 +181,13 @@ fn victoria_metrics_gets_the_names_labels_and_increases_of_a_scrape() {
     let scrape = server.scrape();
     server.terminate();
 
-    let stored = eventually(
-        || {
-            get(&agent(), &format!("http://{}/internal/force_flush", database.address), &[]).unwrap();
-            database.results("last_over_time({rack!=''}[5m]) keep_metric_names")
-        },
-        |stored| stored.len() >= scrape.samples.len(),
-    );
+    let expected = scrape.sum("papi_cpu_clock_seconds_total");
+    let increase = || {
+        get(&agent(), &format!("http://{}/internal/force_flush", database.address), &[]).unwrap();
+        database.values("sum(increase(papi_cpu_clock_seconds_total[5m]))").iter().sum::<f64>()
+    };
+    assert_near(eventually(increase, |&increase| increase >= expected), expected, 0.02);
+    let stored = database.results("last_over_time({rack!=''}[5m]) keep_metric_names");
     let is_resource = |label: &str| {
         ["service_", "host_", "telemetry_", "scope_"].iter().any(|prefix| label.starts_with(prefix))
     };
@@ -210,6 +210,4 @@ fn victoria_metrics_gets_the_names_labels_and_increases_of_a_scrape() {
             "{sample:?} is not among {names:?}"
         );
     }
-    let increase = database.values("sum(increase(papi_cpu_clock_seconds_total[5m]))")[0];
-    assert_near(increase, scrape.sum("papi_cpu_clock_seconds_total"), 0.02);
 }
