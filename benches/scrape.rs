@@ -10,8 +10,8 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use papi_exporter::host::Folder;
-use support::Server;
 use support::program::{BINARY, Running, agent, free_address, get};
+use support::{Server, median};
 
 /// Those that node_exporter counts.
 const SOFTWARE_EVENTS: [&str; 5] =
@@ -101,11 +101,6 @@ fn round(contenders: &[Contender; 2], encoding: &str) -> [f64; 2] {
         sleep(INTERVAL / 2);
     }
     [0, 1].map(|index| (contenders[index].cpu_microseconds() - before[index]) / f64::from(SCRAPES_PER_ROUND))
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }
 
 /// Tracepoints stand in for the counters of a large machine. These seldom fire, so they disturb nothing.

@@ -12,6 +12,7 @@ sets:
   tlb: [PAPI_TLB_DM, PAPI_TLB_IM, dtlb_mpki, itlb_mpki]
   memory: [memory_read, memory_write, memory_traffic]
   energy: [package_energy, dram_energy, package_power, dram_power]
+  workload: [cpu-clock, PAPI_TOT_INS, PAPI_TOT_CYC, ipc, [PAPI_L2_TCM, PAPI_L1_LDM, cache-misses]]
   gpu:
     - gpu_utilization
     - gpu_memory_used

@@ -26,6 +26,27 @@ pub struct Event {
 }
 
 impl Event {
+    /// The software event that counts nothing.
+    pub fn dummy() -> Self {
+        let (type_id, config) = (super::kernel::SOFTWARE, [9, 0, 0, 0]);
+        Self {
+            pmu: "software".into(),
+            type_id,
+            config,
+            domain: Domain::All,
+            is_level: false,
+            is_whole_core: false,
+            leader: None,
+            gpu: None,
+        }
+    }
+
+    /// Tracepoints, and switches and migrations of tasks.
+    pub fn happens_in_kernel(&self) -> bool {
+        self.type_id == super::kernel::TRACEPOINT
+            || self.type_id == super::kernel::SOFTWARE && matches!(self.config[0], 3 | 4 | 11)
+    }
+
     /// The event that must lead its group.
     pub fn leading_event(&self) -> Option<Self> {
         Some(Self { config: [self.leader?, 0, 0, 0], leader: None, ..self.clone() })

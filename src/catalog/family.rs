@@ -7,8 +7,15 @@ use super::Metric;
 use crate::config::{Diagnostic, MetricType};
 
 /// The beginnings of the exporter's own names.
-const RESERVED: [&str; 5] =
-    ["papi_gpu_info_", "papi_exporter_", "papi_metric_", "papi_cpu_info_", "papi_numa_info_"];
+const RESERVED: [&str; 7] = [
+    "papi_gpu_info_",
+    "papi_gpu_workload_info_",
+    "papi_workload_coverage_ratio_",
+    "papi_exporter_",
+    "papi_metric_",
+    "papi_cpu_info_",
+    "papi_numa_info_",
+];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Family {

@@ -10,6 +10,7 @@ mod kernel;
 mod libpfm;
 mod name;
 mod native;
+mod per_task;
 mod reason;
 mod reduce;
 mod resolve;
@@ -29,6 +30,7 @@ pub use family::Family;
 pub use gpu::unsupported;
 pub use import::{Imported, Problem, import};
 pub use native::no_tracefs;
+pub use per_task::{WORKLOAD_PREFIX, WorkloadResolution};
 pub use reason::{Reason, Unavailable};
 pub use resolve::{Class, Metric, Probe, Resolution, Resolver};
 use spelling::Spelling;
@@ -83,7 +85,8 @@ impl Catalog {
         }
         let mut catalog = Self { uarchs: uarchs(host, &views), config, views, shapes, attributes };
         let sets = catalog.config.layer.sets.values().flatten();
-        let listed: Vec<_> = catalog.config.metrics.iter().chain(sets).cloned().collect();
+        let of_workloads = catalog.config.workloads.iter().flat_map(|workloads| workloads.metrics());
+        let listed: Vec<_> = catalog.config.metrics.iter().chain(sets).cloned().chain(of_workloads).collect();
         catalog.expand(&listed).iter().flatten().try_for_each(|name| catalog.check_name(host, name))?;
         Ok(catalog)
     }

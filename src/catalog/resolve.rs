@@ -10,7 +10,7 @@ use super::name::{split_domain, with_domain};
 use super::native::Native;
 use super::reduce::{Events, Reducer};
 use super::view::Meaning;
-use super::{Catalog, Event, Family, NamedEvent, Reason, Unavailable, entry};
+use super::{Catalog, Event, Family, NamedEvent, Reason, Unavailable, WorkloadResolution, entry};
 use crate::config::{Choice, Diagnostic, MetricType, Text};
 use crate::formula::Program;
 use crate::host::{Cpu, Host, IdList, Level, Quantity, name_key};
@@ -25,6 +25,7 @@ pub struct Resolution {
     pub classes: Vec<Class>,
     /// What the programs' input numbers stand for.
     pub events: Vec<NamedEvent>,
+    pub workloads: Option<WorkloadResolution>,
 }
 
 /// Online CPUs on which every formula reduces alike: one kind of core, with equal values of the
@@ -106,7 +107,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// The user's definitions that nothing has used so far.
-    pub fn unused_definitions(&self) -> Vec<&'a str> {
+    pub fn unused_definitions(&self) -> Vec<String> {
         let own = self
             .catalog
             .config
@@ -114,10 +115,10 @@ impl<'a> Resolver<'a> {
             .definitions
             .iter()
             .filter(|(key, _)| !self.reducers.iter().any(|reducer| reducer.has_used(key)));
-        own.map(|(_, definition)| definition.name.value.as_str()).collect()
+        own.map(|(_, definition)| definition.name.value.clone()).collect()
     }
 
-    fn select(&mut self, mut choices: Vec<Choice>) -> Vec<Metric> {
+    pub(super) fn select(&mut self, mut choices: Vec<Choice>) -> Vec<Metric> {
         let (mut metrics, mut seen) = (Vec::new(), HashSet::new());
         choices.reverse();
         while let Some(choice) = choices.pop() {
@@ -232,6 +233,6 @@ impl<'a> Resolver<'a> {
             event: event.clone(),
             leader: event.leading_event().and_then(|leader| self.events.names.get_index_of(&leader)),
         });
-        Resolution { metrics, classes: self.classes.clone(), events: events.collect() }
+        Resolution { metrics, classes: self.classes.clone(), events: events.collect(), workloads: None }
     }
 }

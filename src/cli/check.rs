@@ -1,18 +1,22 @@
 //! `check`: validate the config and show the plan.
 
+mod workloads;
+
 use std::io::{self, Write};
 
 use clap::Args;
 use indexmap::IndexMap;
 use serde_json::json;
+use workloads::WorkloadFindings;
 
 use super::Error;
 use super::output::{self, counted};
 use super::survey::{self, Format, Trials};
 use crate::catalog::{Catalog, Reason, Resolver, Unavailable};
-use crate::config::{CpuSelection, Otlp, Stamps};
+use crate::config::{CpuSelection, Method, Otlp, Stamps};
 use crate::host::{Host, IdList};
 use crate::plan::{Capacities, Capacity, Metric, Plan};
+use crate::scheduler::choose_method;
 use crate::source::{Backend, Perf, shortfall};
 
 /// Deeper definitions are indented no further.
@@ -41,6 +45,7 @@ struct Findings<'a> {
     shortfall: Option<Unavailable>,
     unused: Vec<String>,
     otlp: Option<Otlp>,
+    workloads: Option<WorkloadFindings>,
 }
 
 pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<(), Error> {
@@ -61,8 +66,22 @@ pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<()
     let metrics = resolver.exported()?;
     let shown = metrics.iter().filter(|_| own.survey.format == Format::Text);
     let derivations = shown.map(|metric| derivation(&catalog, &resolver, metric)).collect();
-    let unused = resolver.unused_definitions().into_iter().map(str::to_owned).collect();
-    let resolution = resolver.resolution(metrics);
+    let mut unused = resolver.unused_definitions();
+    let mut resolution = resolver.resolution(metrics);
+    let mut bpf_refusal = None;
+    let method = match own.survey.offline {
+        true => Ok(catalog
+            .config
+            .workloads
+            .as_ref()
+            .and_then(|workloads| workloads.method)
+            .unwrap_or(Method::Bpf)),
+        false => choose_method(&catalog, &host, &mut Perf, &mut bpf_refusal),
+    };
+    resolution.add_workloads(&catalog, &host, &mut probe, method)?;
+    unused
+        .retain(|name| resolution.workloads.as_ref().is_none_or(|workloads| workloads.unused.contains(name)));
+
     let capacities = trials.capacities(&catalog, &host);
     let mut plan = Plan::new(&catalog, &host, &resolution, &capacities);
     // The exporter would open these and wait for a counter to come free.
@@ -76,16 +95,25 @@ pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<()
     let is_short = !own.survey.offline && Perf.reserve(plan.descriptors()) < plan.descriptors();
     let shortfall = is_short.then(|| shortfall(Some(plan.descriptors())));
 
-    let findings =
-        Findings { catalog: &catalog, host: &host, plan, capacities, derivations, shortfall, unused, otlp };
+    let workloads = WorkloadFindings::new(&catalog, &host, &plan, &capacities, bpf_refusal);
+    let findings = Findings {
+        catalog: &catalog,
+        host: &host,
+        plan,
+        capacities,
+        derivations,
+        shortfall,
+        unused,
+        otlp,
+        workloads,
+    };
     match own.survey.format {
         Format::Text => findings.write_text(out)?,
         Format::Json => output::json(out, &findings.json())?,
     }
     let lacking = findings
         .plan
-        .metrics
-        .iter()
+        .all_metrics()
         .filter(|metric| !metric.absent.is_empty())
         .map(|metric| metric.name.as_str());
     let lacking: Vec<_> = lacking.chain(findings.shortfall.as_ref().map(|_| "descriptors")).collect();
@@ -135,16 +163,20 @@ impl Findings<'_> {
                 writeln!(out, "{}{line}", "  ".repeat(1 + depth.min(&MAX_INDENT)))?;
             }
         }
+        for metric in plan.workloads.metrics.iter().filter(|metric| !metric.series.is_empty()) {
+            let (kind, coverage) = (metric.family.metric_type.name(), percent(metric.coverage));
+            writeln!(out, "\n{}: {kind} per workload, coverage {coverage}", metric.family)?;
+        }
         if !plan.groups.is_empty() {
             writeln!(out)?;
             self.write_groups(out)?;
         }
-        if plan.metrics.iter().any(|metric| !metric.absent.is_empty()) {
+        if plan.all_metrics().any(|metric| !metric.absent.is_empty()) {
             writeln!(out)?;
             output::table(
                 out,
                 ["UNAVAILABLE", "REASON", "DETAIL"],
-                plan.metrics.iter().flat_map(absent_rows),
+                plan.all_metrics().flat_map(absent_rows),
             )?;
         }
         writeln!(out)?;
@@ -152,8 +184,8 @@ impl Findings<'_> {
         writeln!(
             out,
             "The config is valid: {} of {} available, {} series, {} in {}.",
-            plan.metrics.iter().filter(|metric| !metric.series.is_empty()).count(),
-            counted(plan.metrics.len(), "metric"),
+            plan.all_metrics().filter(|metric| !metric.series.is_empty()).count(),
+            counted(plan.all_metrics().count(), "metric"),
             plan.series(),
             counted(plan.descriptors(), "descriptor"),
             counted(plan.groups.len(), "group"),
@@ -230,6 +262,7 @@ impl Findings<'_> {
                 "each reading interrupts the isolated CPUs {isolated}; `cpus: housekeeping` spares them"
             ));
         }
+        notes.extend(self.workloads.iter().flat_map(WorkloadFindings::notes));
         notes.extend(
             self.otlp
                 .iter()
@@ -241,7 +274,7 @@ impl Findings<'_> {
 
     fn json(&self) -> serde_json::Value {
         let plan = &self.plan;
-        let metrics = plan.metrics.iter().map(|metric| {
+        let metrics = plan.all_metrics().map(|metric| {
             let why = metric.unavailable();
             let absent = metric.absent.iter().map(|(why, series)| json!({"reason": why.reason.label(), "detail": why.detail, "series": series}));
             json!({
@@ -259,6 +292,7 @@ impl Findings<'_> {
         json!({
             "metrics": metrics.collect::<Vec<_>>(), "groups": groups.collect::<Vec<_>>(),
             "descriptors": plan.descriptors(), "series": plan.series(), "notes": self.notes(),
+            "workloads": self.workloads.as_ref().map(WorkloadFindings::json),
         })
     }
 }

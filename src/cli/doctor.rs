@@ -6,6 +6,7 @@ use super::{Error, output};
 use crate::catalog::{Catalog, Reason, Resolver, Unavailable, no_tracefs};
 use crate::host::Host;
 use crate::plan::{Plan, expected_capacities};
+use crate::scheduler::choose_method;
 use crate::source::{Access, Backend, Perf, Prober, SystemClock, descriptor_limit, shortfall};
 
 enum Verdict {
@@ -35,6 +36,7 @@ pub fn run(flags: &super::Flags, out: &mut impl Write) -> Result<(), Error> {
         ("tracefs", tracefs(&host, &plan)),
         ("descriptors", descriptors(&plan)),
         ("gpus", gpus(&catalog, &host)),
+        ("workloads", workloads(&catalog, &host)),
     ];
     let rows = verdicts.iter().map(|(subject, verdict)| {
         let (status, text) = match verdict {
@@ -124,6 +126,16 @@ fn gpus(catalog: &Catalog, host: &Host) -> Verdict {
         Some(problem) if catalog.uses_gpus() => Verdict::Problem(problem.into()),
         Some(problem) => Verdict::Remark(problem.into()),
         None => Verdict::Fine(format!("{} found", output::counted(host.gpus.devices().count(), "GPU"))),
+    }
+}
+
+fn workloads(catalog: &Catalog, host: &Host) -> Verdict {
+    let mut refusal = None;
+    match (choose_method(catalog, host, &mut Perf, &mut refusal), refusal) {
+        _ if catalog.config.workloads.is_none() => Verdict::Fine("this config has none".into()),
+        (Err(why), _) => Verdict::Problem(why),
+        (Ok(_), Some(why)) => Verdict::Fine(format!("counted by the costlier method `perf`; {}", why.detail)),
+        (Ok(method), None) => Verdict::Fine(format!("counted by the method `{}`", method.name())),
     }
 }
 

@@ -14,6 +14,7 @@ mod output;
 mod pause;
 mod reload;
 mod serve;
+mod stat;
 mod survey;
 
 use std::io::{self, Write};
@@ -86,6 +87,8 @@ enum Command {
     Devices(survey::Flags),
     /// Find out why counters cannot be opened, and how to fix it
     Doctor,
+    /// Count one command or process, with its threads and children
+    Stat(stat::Flags),
     /// Free the running exporter's counters and GPUs for a command, or for a time
     Pause(pause::Flags),
     /// End a pause that was taken with --lease
@@ -140,6 +143,7 @@ pub fn main() -> ExitCode {
         Some(Command::GpuHelper(_)) => unreachable!("it does not return"),
         Some(Command::CudaHelper) => write_cuda_attributes(out).map_err(Error::from),
         Some(Command::Doctor) => doctor::run(&flags, out),
+        Some(Command::Stat(own)) => stat::run(&flags, &own),
         Some(Command::Pause(own)) => pause::run(&flags, &own),
         Some(Command::Resume(own)) => pause::resume(&flags, &own),
         Some(Command::Import(own)) => import::run(&flags, &own, out),

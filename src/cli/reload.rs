@@ -66,7 +66,7 @@ impl Reloader<'_> {
         }
         if is_due[1] && self.flags.web_config_file.is_some() {
             let outcome = self.web_files.read(|stamps| read_web_config(self.flags, stamps));
-            let outcome = outcome.map(|config| self.server.reconfigure(config));
+            let outcome = outcome.and_then(|config| Ok(self.server.reconfigure(config)?));
             self.web_files.report("web config", outcome);
         }
         if is_due.contains(&true) {
@@ -107,14 +107,7 @@ impl Files {
     }
 
     fn read<T>(&mut self, read: impl FnOnce(&mut Stamps) -> Result<T, Diagnostic>) -> Result<T, Error> {
-        if let Some(pipe) = &self.stamps.pipe {
-            let advice = "save it as a file, and restart";
-            return Err(Error::Failed(format!(
-                "{} is not a file, and cannot be read again; {advice}",
-                pipe.display()
-            )));
-        }
-        self.stamps = Stamps::default();
+        self.stamps.begin_reload();
         Ok(with_file_access(|| read(&mut self.stamps))?)
     }
 

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::yaml::{Located, Scalars, Short};
-use super::{Domain, MetricType, Protocol};
+use super::{Domain, MetricType, Protocol, WorkloadKind};
 use crate::host::Level;
 
 pub type Word = Option<Located<String>>;
@@ -45,6 +45,8 @@ pub struct Document {
     pub window: Word,
     /// The least time between two readings. Default: 250ms.
     pub min_age: Word,
+    /// Counts for each pod, job, unit or cgroup. Off unless present.
+    pub workloads: Option<Workloads>,
     /// Pushes to an OpenTelemetry collector. Off unless present, or OTEL_EXPORTER_OTLP_ENDPOINT is set.
     pub otlp: Option<Otlp>,
 
@@ -105,6 +107,27 @@ pub struct Labels {
     #[serde(rename = "static")]
     #[schemars(with = "Option<BTreeMap<String, Scalar>>")]
     pub fixed: Map<Located<String>>,
+}
+
+/// A workload includes the cgroups below it, but for those that are workloads themselves.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Workloads {
+    /// Core and software events, and formulas of them. Default: the set `workload`.
+    pub metrics: Option<Vec<Located<Scalars>>>,
+    /// Default: all four, or none if there are `cgroups`.
+    #[schemars(with = "Option<Vec<WorkloadKind>>")]
+    pub discover: Words,
+    /// Paths of further cgroups, with * for any name and ** for any depth.
+    pub cgroups: Words,
+    /// The Kubernetes namespaces to count. Default: all.
+    pub namespaces: Words,
+    /// The most workloads that have series. Default: 1000.
+    pub max: Option<Located<u32>>,
+    /// `bpf`, `perf`, or `auto` for the first that works. Default: auto.
+    pub method: Word,
+    /// The most descriptors that the method `perf` takes. Default: 16384.
+    pub max_descriptors: Option<u32>,
 }
 
 /// Each key outranks its OTEL_* variable.

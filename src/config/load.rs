@@ -9,6 +9,7 @@ use super::cpu_file::{CpuFile, place};
 use super::definition::{Layer, choices};
 use super::diagnostic::{Diagnostic, SourceFile, Text};
 use super::document::Document;
+use super::workloads::WORKLOAD_LABELS;
 use super::{Config, Stamps, secrets, yaml};
 
 const MAX_FILE_MIB: u64 = 4;
@@ -21,6 +22,7 @@ struct Loader {
     chain: Vec<PathBuf>,
     seen: Vec<PathBuf>,
     stamps: Stamps,
+    static_labels: Vec<Text>,
 }
 
 impl Config {
@@ -67,8 +69,7 @@ impl Loader {
             );
         }
         self.seen.push(identity.clone());
-        self.stamps.note(path);
-        let text = read_text(path, mention)?;
+        let text = self.stamps.read(path, mention)?;
         let name = path.display().to_string();
         let file = Arc::new(SourceFile { name, text: secrets::hide_headers(&text), builtin: false });
         let document: Document = yaml::parse(&file, &text)?;
@@ -115,6 +116,21 @@ impl Loader {
             self.config.cpu_files.push(Arc::new(CpuFile::section(cpu.text(file), definitions, file)?));
         }
         self.config.layer.overlay(Layer::read(document, file)?);
+        if let Some(workloads) = &document.workloads {
+            self.config.workloads.get_or_insert_default().apply(workloads, file)?;
+        }
+        let fixed = document.labels.iter().flat_map(|labels| labels.value.fixed.iter().flatten());
+        self.static_labels.extend(fixed.map(|(name, _)| name.text(file)));
+        if let Some(taken) = self
+            .static_labels
+            .iter()
+            .find(|name| self.config.workloads.is_some() && WORKLOAD_LABELS.contains(&&*name.value))
+        {
+            let help = format!("choose another name, such as site_{}", taken.value);
+            return Err(
+                taken.error(format!("the label `{}` is one of the workloads' own", taken.value), help)
+            );
+        }
         if let Some(otlp) = &document.otlp {
             self.config.otlp.get_or_insert_default().apply(otlp, file)?;
         }

@@ -14,6 +14,7 @@ mod stamps;
 mod tls;
 mod web;
 mod web_tls;
+mod workloads;
 mod yaml;
 
 use std::sync::Arc;
@@ -28,6 +29,7 @@ pub use otlp::{Otlp, OtlpSection, Protocol};
 pub use settings::{CpuLabel, CpuSelection, Settings};
 pub use stamps::Stamps;
 pub use web::WebConfig;
+pub use workloads::{Discovery, Method, WorkloadKind, Workloads};
 
 /// A config file together with those that it includes. The default is running without one.
 #[derive(Clone, Debug, Default)]
@@ -39,4 +41,5 @@ pub struct Config {
     pub cpu_files: Vec<Arc<CpuFile>>,
     pub settings: Settings,
     pub otlp: Option<OtlpSection>,
+    pub workloads: Option<Workloads>,
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use hyper::Uri;
 use hyper::header::{HeaderMap, HeaderName, HeaderValue};
+use percent_encoding::percent_decode_str;
 use rustls::{ClientConfig, RootCertStore};
 use schemars::JsonSchema;
 
@@ -145,7 +146,7 @@ impl Otlp {
             identity,
         };
         if !otlp.is_secure() && (otlp.ca.is_some() || otlp.identity.is_some()) {
-            let message = format!("certificates are given, but {} has no TLS", otlp.endpoint);
+            let message = format!("certificates are given, but {otlp} has no TLS");
             let mention = endpoint.unwrap_or(Text::unplaced(""));
             return Err(mention.error(message, "begin the endpoint with https://"));
         }
@@ -195,7 +196,8 @@ fn own(name: &str) -> Option<Text> {
 /// An empty variable counts as unset. Errors show it as a file of one line.
 fn variable(name: &str) -> Option<Text> {
     let value = std::env::var(name).ok()?.trim().to_owned();
-    let line = format!("{name}={}", if name.ends_with("HEADERS") { "***" } else { &value });
+    let line =
+        format!("{name}={}", if name.ends_with("HEADERS") || value.contains('?') { "***" } else { &value });
     let span = name.len() + 1..line.len();
     let file = Arc::new(SourceFile { name: "environment".into(), text: line, builtin: false });
     (!value.is_empty()).then_some(Text { value, origin: Some(super::diagnostic::Origin { file, span }) })
@@ -214,8 +216,9 @@ fn address(typed: Option<&Text>, protocol: Protocol, is_whole: bool) -> Result<U
         true => text.value.clone(),
         false => format!("{}://{}", if is_insecure { "http" } else { "https" }, text.value),
     };
-    if protocol == Protocol::Http && !is_whole && !url.contains("/v1/metrics") {
-        url = format!("{}/v1/metrics", url.trim_end_matches('/'));
+    let (base, query) = url.split_at(url.find('?').unwrap_or(url.len()));
+    if protocol == Protocol::Http && !is_whole && !base.ends_with("/v1/metrics") {
+        url = format!("{}/v1/metrics{query}", base.trim_end_matches('/'));
     }
     let is_sound = |uri: &Uri| {
         let host = uri.host().unwrap_or_default();
@@ -243,9 +246,11 @@ fn header(name: &str, value: &str) -> Option<(HeaderName, HeaderValue)> {
 fn check_headers(text: &Text) -> Result<(), Diagnostic> {
     let mut entries = text.value.split(',').filter(|entry| !entry.trim().is_empty());
     let is_sound = |entry: &str| {
-        entry
-            .split_once('=')
-            .is_some_and(|(name, value)| !value.trim().is_empty() && header(name, value).is_some())
+        entry.split_once('=').is_some_and(|(name, value)| {
+            !value.trim().is_empty()
+                && header(name, value).is_some()
+                && HeaderValue::from_bytes(&Vec::from_iter(percent_decode_str(value))).is_ok()
+        })
     };
     entries.position(|entry| !is_sound(entry)).map_or(Ok(()), |index| {
         let help = "write name=value,name=value, with %2C for a comma in a value";

@@ -4,19 +4,21 @@
 /// must not end it.
 const SECTIONS: &str = "metrics define define_for sets include per cpus labels window min_age workloads";
 
-/// `text` with the values from `headers:` to the next section hidden.
+/// Keys of `otlp` whose lines are shown.
+const HARMLESS: &str = "endpoint protocol interval timeout compression tls ca_file cert_file key_file";
+
+/// `text` with the values in and after `otlp:` hidden up to the next section, but for the harmless ones.
 pub fn hide_headers(text: &str) -> String {
-    let (mut is_hidden, mut is_in_otlp) = (false, false);
+    let mut is_hidden = false;
     hide(text, |line| {
         let lower = line.to_ascii_lowercase();
         let code = lower.split('#').next().unwrap_or_default();
-        if code.split_once(':').is_some_and(|(key, _)| SECTIONS.split(' ').any(|section| section == key)) {
-            (is_hidden, is_in_otlp) = (false, false);
-        }
-        is_in_otlp |= code.contains("otlp");
-        is_hidden |= code.contains("headers:") || code.contains("authorization");
-        is_hidden |= is_in_otlp && code.contains("header");
-        is_hidden
+        let (key, value) = code.split_once(':').unwrap_or_default();
+        is_hidden &= !SECTIONS.split(' ').any(|section| section == key);
+        is_hidden |= ["otlp:", "otlp\"", "headers:", "headers\""].iter().any(|sign| code.contains(sign));
+        let is_harmless =
+            HARMLESS.split(' ').any(|known| known == key.trim()) && !value.contains(['?', '@', '{', ',']);
+        is_hidden && !is_harmless
     })
 }
 

@@ -7,7 +7,6 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use super::load::read_text;
 use super::{Diagnostic, SourceFile, Stamps, Text};
 
 /// A file that a config names.
@@ -32,8 +31,7 @@ impl FileName {
     }
 
     pub fn read(&self, stamps: &mut Stamps) -> Result<Pem, Diagnostic> {
-        stamps.note(&self.path);
-        let value = read_text(&self.path, &self.mention)?;
+        let value = stamps.read(&self.path, &self.mention)?;
         Ok(Pem { text: Text { value, ..self.mention.clone() }, name: self.path.display().to_string() })
     }
 }

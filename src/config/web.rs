@@ -9,7 +9,6 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::document::{Map, Word};
-use super::load::read_text;
 use super::web_tls::{ServerTls, TlsSection};
 use super::yaml::{self, Located};
 use super::{Diagnostic, SourceFile, Stamps, Text, secrets};
@@ -50,8 +49,7 @@ struct HttpSection {
 
 impl WebConfig {
     pub fn load(path: &Path, stamps: &mut Stamps) -> Result<Self, Diagnostic> {
-        stamps.note(path);
-        let text = read_text(path, &Text::unplaced(""))?;
+        let text = stamps.read(path, &Text::unplaced(""))?;
         let name = path.display().to_string();
         let file = &Arc::new(SourceFile { name, text: secrets::hide_values(&text), builtin: false });
         let document: Document = yaml::parse(file, &text)?;

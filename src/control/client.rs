@@ -29,7 +29,13 @@ pub fn ask(socket: &Path, request: &Request) -> Result<(UnixStream, bool), Contr
         ErrorKind::PermissionDenied => ControlError::Denied(socket.into()),
         _ => ControlError::Broken(socket.into(), error),
     })?;
-    let reply = exchange(&mut stream, request).map_err(|error| ControlError::Broken(socket.into(), error))?;
+    let reply = exchange(&mut stream, request).map_err(|error| match error.kind() {
+        // It was just ending, and its counters with it.
+        ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset | ErrorKind::BrokenPipe => {
+            ControlError::NoExporter(socket.into())
+        }
+        _ => ControlError::Broken(socket.into(), error),
+    })?;
     Ok((stream, reply.map_err(ControlError::Refused)?))
 }
 

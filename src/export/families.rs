@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use super::Observation;
 use crate::catalog::Reason;
+use crate::config::Method;
 use crate::config::MetricType::{self, Counter, Gauge};
-use crate::plan::Labels;
-use crate::scheduler::Snapshot;
+use crate::plan::{Labels, Metric};
+use crate::scheduler::{MetricSnapshot, Snapshot, Value};
 
 pub struct Descriptor<'a> {
     /// The name without the unit and `_total`.
@@ -17,6 +18,8 @@ pub struct Descriptor<'a> {
     pub help: &'a str,
     /// About how many it has at most.
     pub expected_series: usize,
+    /// When its counters were zero, on the scheduler's clock.
+    pub began: Duration,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -51,9 +54,20 @@ static BUILD: LazyLock<Labels> = LazyLock::new(|| {
     labels.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
 });
 
+static METHODS: LazyLock<[Labels; 2]> = LazyLock::new(|| {
+    [Method::Bpf, Method::Perf].map(|method| [("method".to_owned(), method.name().to_owned())].into())
+});
+
+const MANY: usize = 1000;
+
 /// Takes one family and its samples, of which there may be none.
 pub trait Sink {
     type Error;
+
+    /// Whether it wants the total of a counter that has a gap.
+    fn takes_held(&self) -> bool {
+        false
+    }
 
     fn family<'a>(
         &mut self,
@@ -65,16 +79,15 @@ pub trait Sink {
 pub fn write_all<S: Sink>(observation: &Observation, sink: &mut S) -> Result<(), S::Error> {
     let snapshot = &*observation.snapshot;
     for (planned, metric) in snapshot.plan.metrics.iter().zip(&snapshot.metrics) {
-        let family = &planned.family;
-        let series = planned.series.iter().zip(&metric.values);
-        sink.family(
-            describe(&family.stem, family.unit.as_deref(), family.metric_type, &planned.help)
-                .expecting(planned.series.len()),
-            series.filter_map(|(series, value)| {
-                Some(Sample { labels: &series.labels, value: (*value)?, ..Sample::default() })
-            }),
+        write_metric(
+            planned,
+            metric,
+            planned.series.len(),
+            planned.series.iter().map(|series| one(&series.labels)),
+            sink,
         )?;
     }
+    write_workloads(snapshot, sink)?;
     for info in &snapshot.plan.info {
         sink.family(
             describe(info.name, None, Gauge, info.help).expecting(info.series.len()),
@@ -85,6 +98,67 @@ pub fn write_all<S: Sink>(observation: &Observation, sink: &mut S) -> Result<(),
     write_health(observation, sink)
 }
 
+/// `series` gives the labels for each of the metric's values.
+fn write_metric<'a, S: Sink>(
+    planned: &Metric,
+    metric: &MetricSnapshot,
+    expected: usize,
+    series: impl Iterator<Item = Sample<'a>>,
+    sink: &mut S,
+) -> Result<(), S::Error> {
+    let (family, takes_held) = (&planned.family, sink.takes_held());
+    let descriptor = describe(&family.stem, family.unit.as_deref(), family.metric_type, &planned.help);
+    let samples = series.zip(&metric.values).filter_map(|(sample, &value)| match value {
+        Value::Present(value) => Some(Sample { value, ..sample }),
+        Value::Held(value) if takes_held => Some(Sample { value, ..sample }),
+        _ => None,
+    });
+    sink.family(Descriptor { began: metric.began, ..descriptor.expecting(expected) }, samples)
+}
+
+fn write_workloads<S: Sink>(snapshot: &Snapshot, sink: &mut S) -> Result<(), S::Error> {
+    let Some((workloads, method)) = snapshot.workloads.as_ref().zip(snapshot.plan.workloads.method) else {
+        return Ok(());
+    };
+    // They come and go.
+    let gauge = |name, help| describe(name, None, Gauge, help).expecting(MANY);
+    for (planned, metric) in
+        snapshot.plan.all_metrics().zip(&snapshot.metrics).skip(snapshot.plan.metrics.len())
+    {
+        let rows = workloads.rows.iter().map(|row| Sample { began: row.began, ..one(&row.labels) });
+        write_metric(planned, metric, MANY, rows, sink)?;
+    }
+    sink.family(
+        gauge(
+            "papi_workload_coverage_ratio",
+            "Lowest share of the workload's time on a CPU that one of its events spent counting",
+        ),
+        workloads.rows.iter().filter_map(|row| Some(Sample { value: row.coverage?, ..one(&row.labels) })),
+    )?;
+    sink.family(
+        gauge("papi_gpu_workload_info", "A workload that computes on a GPU or an instance"),
+        workloads.gpu_users.iter().map(one),
+    )?;
+    sink.family(
+        gauge("papi_exporter_workload_method_info", "How workloads are counted"),
+        [one(&METHODS[method as usize])].into_iter(),
+    )?;
+    let live = workloads.rows.iter().filter(|row| row.is_live).count();
+    sink.family(
+        gauge("papi_exporter_workloads", "Workloads that have series and have not finished"),
+        [Sample { value: live as f64, ..Sample::default() }].into_iter(),
+    )?;
+    let omitted = ["limit", "unnamed"].into_iter().zip(workloads.omitted);
+    sink.family(
+        gauge("papi_exporter_workloads_omitted", "Workloads that have no series"),
+        omitted.map(|(reason, count)| Sample {
+            reason: Some(reason),
+            value: count as f64,
+            ..Sample::default()
+        }),
+    )
+}
+
 fn write_status<S: Sink>(snapshot: &Snapshot, sink: &mut S) -> Result<(), S::Error> {
     let describe = |stem, unit, metric_type, help| {
         describe(stem, unit, metric_type, help).expecting(snapshot.metrics.len())
@@ -92,8 +166,7 @@ fn write_status<S: Sink>(snapshot: &Snapshot, sink: &mut S) -> Result<(), S::Err
     let metrics = || {
         let named = snapshot
             .plan
-            .metrics
-            .iter()
+            .all_metrics()
             .map(|planned| Sample { metric: Some(&planned.name), ..Sample::default() });
         named.zip(&snapshot.metrics)
     };
@@ -139,7 +212,8 @@ fn write_status<S: Sink>(snapshot: &Snapshot, sink: &mut S) -> Result<(), S::Err
         ),
         metrics().filter_map(|(named, metric)| Some(Sample { value: metric.coverage?, ..named })),
     )?;
-    let planned = metrics().zip(&snapshot.plan.metrics).filter(|(_, planned)| !planned.series.is_empty());
+    let planned =
+        metrics().zip(snapshot.plan.all_metrics()).filter(|(_, planned)| !planned.series.is_empty());
     sink.family(
         describe(
             "papi_metric_counted",
@@ -197,7 +271,7 @@ fn describe<'a>(
     metric_type: MetricType,
     help: &'a str,
 ) -> Descriptor<'a> {
-    Descriptor { stem, unit, metric_type, help, expected_series: 1 }
+    Descriptor { stem, unit, metric_type, help, expected_series: 1, began: Duration::ZERO }
 }
 
 impl Descriptor<'_> {

@@ -25,11 +25,7 @@ pub struct GpuLocation<'a> {
 
 /// A GPU's instances if they have all the `inputs`, and else the GPU: never both, so that sums are safe.
 pub fn each_gpu<'a>(catalog: &Catalog, gpus: &'a Gpus, inputs: &[Quantity]) -> Vec<GpuLocation<'a>> {
-    let mut copied = catalog.config.settings.gpu_labels.clone();
-    // Each vendor numbers its GPUs from 0.
-    if !copied.contains(&"vendor") && gpus.units.iter().any(|gpu| gpu.id.vendor != gpus.units[0].id.vendor) {
-        copied.insert(0, "vendor");
-    }
+    let copied = copied_attributes(catalog, gpus);
     let parts = gpus.devices().flat_map(|device| match all_have(&device[1..], inputs) {
         true => device[1..].iter().map(slice::from_ref).collect(),
         false => vec![device],
@@ -70,6 +66,20 @@ pub fn sources<'a>(devices: &[&'a [Gpu]], quantity: Quantity) -> Result<Vec<&'a 
         sources.extend(chosen.ok_or_else(|| unsupported(quantity))?);
     }
     if sources.is_empty() { Err(unsupported(quantity)) } else { Ok(sources) }
+}
+
+pub fn unit_labels(catalog: &Catalog, gpus: &Gpus) -> Vec<(GpuId, Labels)> {
+    let copied = copied_attributes(catalog, gpus);
+    gpus.units.iter().map(|gpu| (gpu.id, labels(gpu, &copied))).collect()
+}
+
+fn copied_attributes(catalog: &Catalog, gpus: &Gpus) -> Vec<&'static str> {
+    let mut copied = catalog.config.settings.gpu_labels.clone();
+    // Each vendor numbers its GPUs from 0.
+    if !copied.contains(&"vendor") && gpus.units.iter().any(|gpu| gpu.id.vendor != gpus.units[0].id.vendor) {
+        copied.insert(0, "vendor");
+    }
+    copied
 }
 
 pub fn info(gpus: &Gpus) -> Info {

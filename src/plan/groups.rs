@@ -112,8 +112,12 @@ fn behind_leaders(resolution: &Resolution, events: &[usize]) -> (Vec<Vec<usize>>
 /// The events of each formula. Differences come first, then ratios: they suffer most from
 /// inputs that were counted at different times.
 fn bundles(resolution: &Resolution) -> Vec<Vec<usize>> {
-    let mut programs: Vec<_> =
-        resolution.metrics.iter().flat_map(|metric| metric.programs.iter().flatten()).collect();
+    let mut programs: Vec<_> = resolution
+        .metrics
+        .iter()
+        .chain(resolution.workloads.iter().flat_map(|workloads| &workloads.metrics))
+        .flat_map(|metric| metric.programs.iter().flatten())
+        .collect();
     programs.sort_by_key(|program| {
         let subtracts = program.sums.iter().flatten().any(|&(coefficient, _)| coefficient < 0.0);
         (!subtracts, program.linear().is_some())

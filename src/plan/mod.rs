@@ -6,6 +6,7 @@ mod groups;
 mod labels;
 mod pack;
 mod series;
+mod workloads;
 
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
@@ -16,10 +17,11 @@ pub use groups::{Group, Member, Site};
 pub use labels::{Info, Labels};
 use series::Spreader;
 pub use series::{Series, Sum};
+pub use workloads::{Input, WorkloadPlan};
 
 use crate::catalog::{Catalog, Family, NamedEvent, Reason, Resolution, Unavailable};
 use crate::formula::Program;
-use crate::host::{Host, Role};
+use crate::host::{GpuId, Host, Role};
 
 /// What to open and what to export. A slot is one event on one CPU or unit: groups fill slots,
 /// and series add them up.
@@ -30,7 +32,10 @@ pub struct Plan {
     pub gpu_slots: Vec<GpuSlot>,
     pub slots: usize,
     pub metrics: Vec<Metric>,
+    pub workloads: WorkloadPlan,
     pub info: Vec<Info>,
+    /// Those of each GPU and instance.
+    pub gpu_labels: Vec<(GpuId, Labels)>,
     /// For every series.
     pub static_labels: Labels,
 }
@@ -80,7 +85,9 @@ impl Plan {
     fn of_all(catalog: &Catalog, host: &Host, resolution: &Resolution, capacities: &Capacities) -> Self {
         let mut spreader = Spreader::new(catalog, host, resolution);
         let spreads: Vec<_> = resolution.metrics.iter().map(|metric| spreader.spread(metric)).collect();
+        let mut workloads = WorkloadPlan::new(catalog, host, resolution, capacities, &mut spreader.slots);
         let groups = groups::plan_groups(catalog, resolution, host, capacities, &spreader.slots);
+        workloads.predict_coverage(&groups, spreader.slots.len());
         let mut group_of = vec![None; spreader.slots.len()];
         for (index, group) in groups.iter().enumerate() {
             group.members.iter().for_each(|member| group_of[member.slot] = Some(index));
@@ -90,16 +97,11 @@ impl Plan {
             let mut first_at = HashMap::new();
             let spans_groups = (used().filter(|&group| groups[group].coverage < 1.0))
                 .any(|group| *first_at.entry(&groups[group].site).or_insert(group) != group);
+            let coverage = used().map(|group| groups[group].coverage).fold(1.0, f64::min);
             Metric {
-                name: metric.name.clone(),
-                family: metric.family.clone(),
-                help: metric.help.clone(),
-                per: spread.per,
-                coverage: used().map(|group| groups[group].coverage).fold(1.0, f64::min),
+                coverage,
                 spans_groups,
-                fingerprint: fingerprint(metric, resolution),
-                series: spread.series,
-                absent: spread.absent,
+                ..Metric::new(metric, resolution, spread.per, spread.series, spread.absent)
             }
         });
         let gpu_slots = spreader.slots.iter().enumerate().filter_map(|(slot, &(position, event))| {
@@ -113,7 +115,9 @@ impl Plan {
             events: resolution.events.clone(),
             groups,
             slots: spreader.slots.len(),
+            workloads,
             info: labels::info(catalog, host),
+            gpu_labels: gpus::unit_labels(catalog, &host.gpus),
             static_labels: catalog.config.settings.static_labels.clone().into_iter().collect(),
         }
     }
@@ -122,7 +126,12 @@ impl Plan {
         self.slots - self.gpu_slots.len()
     }
 
-    /// Those of the config's metrics.
+    /// The host's, and then the workloads'.
+    pub fn all_metrics(&self) -> impl Iterator<Item = &Metric> + Clone {
+        self.metrics.iter().chain(&self.workloads.metrics)
+    }
+
+    /// Those of the host's metrics.
     pub fn series(&self) -> usize {
         self.metrics.iter().map(|metric| metric.series.len()).sum()
     }
@@ -145,6 +154,27 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 impl Metric {
+    fn new(
+        metric: &crate::catalog::Metric,
+        resolution: &Resolution,
+        per: &'static str,
+        series: Vec<Series>,
+        absent: Vec<(Unavailable, usize)>,
+    ) -> Self {
+        let (name, family, help) = (metric.name.clone(), metric.family.clone(), metric.help.clone());
+        Self {
+            name,
+            family,
+            help,
+            per,
+            series,
+            absent,
+            coverage: 1.0,
+            spans_groups: false,
+            fingerprint: fingerprint(metric, resolution),
+        }
+    }
+
     /// Why it has no series at all.
     pub fn unavailable(&self) -> Option<&Unavailable> {
         let telling = self.absent.iter().map(|(why, _)| why).min_by_key(|why| why.reason.rank());

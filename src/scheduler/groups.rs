@@ -1,6 +1,7 @@
 //! Keeps the plan's groups open: reads them, splits those that never run, reopens those that died.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,6 +28,8 @@ pub struct Groups {
     pub open_errors: u64,
     pub read_errors: u64,
     pub splits: u64,
+    /// Goes up whenever a group is opened or closed.
+    pub changes: u64,
     reading: Reading,
     /// Groups of the next plan that are open already.
     successors: HashMap<Identity, Vec<Part>>,
@@ -34,7 +37,7 @@ pub struct Groups {
 }
 
 /// Groups that are equal in this count the same.
-type Identity = (Site, Vec<Event>);
+pub type Identity = (Site, Vec<Event>);
 
 /// A planned group, in the parts that it was split into.
 struct Tracked {
@@ -139,6 +142,7 @@ impl Groups {
     /// Closes all groups, or makes them due to be opened.
     pub fn set_paused(&mut self, is_paused: bool) {
         let was_paused = std::mem::replace(&mut self.is_paused, is_paused);
+        self.changes += u64::from(was_paused != is_paused);
         let retry_at = if is_paused { Duration::MAX } else { Duration::ZERO };
         for part in
             self.tracked.iter_mut().flat_map(|tracked| &mut tracked.parts).filter(|_| was_paused || is_paused)
@@ -188,6 +192,7 @@ impl Groups {
                 self.splits += 1;
             }
             part.status = Status::Closed { reason, retry_at: now };
+            self.changes += 1;
         }
         tracked.parts.extend(halves);
     }
@@ -210,6 +215,7 @@ impl Groups {
                     Ok(meter) => {
                         free -= part.members.len();
                         part.status = Status::Open(meter);
+                        self.changes += 1;
                     }
                     // The group is too large, or one event is bad: either way the others can still count.
                     Err((member, why))
@@ -233,6 +239,24 @@ impl Groups {
                 tracked.parts.push(part);
             }
         }
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.is_paused
+    }
+
+    /// For each slot, its counter if that is open.
+    pub fn counters(&self, plan: &Plan) -> Vec<Option<BorrowedFd<'_>>> {
+        let mut counters = vec![None; plan.slots];
+        for (group, tracked) in plan.groups.iter().zip(&self.tracked) {
+            for part in &tracked.parts {
+                let Status::Open(meter) = &part.status else { continue };
+                for (position, &member) in part.members.iter().enumerate() {
+                    counters[group.members[member].slot] = meter.counters.descriptor(position);
+                }
+            }
+        }
+        counters
     }
 
     pub fn descriptors(&self) -> usize {
@@ -260,7 +284,7 @@ impl Groups {
     }
 }
 
-fn identity(plan: &Plan, group: &Group) -> Identity {
+pub fn identity(plan: &Plan, group: &Group) -> Identity {
     (group.site.clone(), group.members.iter().map(|member| plan.events[member.event].event.clone()).collect())
 }
 

@@ -36,7 +36,7 @@ pub enum State {
 
 /// An open group and its last reading.
 pub struct Meter {
-    counters: Box<dyn Counters>,
+    pub counters: Box<dyn Counters>,
     last: Reading,
     read_at: Duration,
     /// Of the times running and enabled.

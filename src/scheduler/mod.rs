@@ -7,8 +7,10 @@ mod planner;
 mod report;
 mod snapshot;
 mod steering;
+mod tasks;
 mod totals;
 mod window;
+mod workloads;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,12 +18,15 @@ use std::time::Duration;
 use groups::Groups;
 use interval::State;
 use planner::Planner;
+pub use planner::choose_method;
 use report::Report;
-pub use snapshot::{Health, MetricSnapshot, Paused, Snapshot};
+pub use snapshot::{Health, MetricSnapshot, Paused, Snapshot, Value, WorkloadRow, WorkloadsSnapshot};
+pub use tasks::{Outcome, TaskCounters, TaskPlan};
 use totals::Totals;
+use workloads::{OPENING, Workloads};
 
 use crate::catalog::{Catalog, Reason};
-use crate::config::{Config, Diagnostic};
+use crate::config::{Config, Diagnostic, Method};
 use crate::host::Host;
 use crate::plan::Plan;
 use crate::source::{Backend, Clock, GpuSource, Prober, with_file_access};
@@ -41,6 +46,7 @@ pub struct Scheduler {
     planner: Planner,
     gpus: GpuSource,
     totals: Totals,
+    workloads: Option<Workloads>,
     report: Report,
     health: Health,
     swept_at: Duration,
@@ -60,7 +66,7 @@ impl Scheduler {
         let catalog = Catalog::new(config.clone(), &host)?;
         gpus.follow(&host, config.settings.window, catalog.uses_gpus());
         host.gpus = gpus.describe(&host);
-        let mut planner = Planner { backend, clock, prober: Prober::default() };
+        let mut planner = Planner { backend, clock, prober: Prober::default(), bpf_refusal: None };
         let plan = Arc::new(planner.plan(&catalog, &host)?);
         let mut scheduler = Self {
             config,
@@ -70,6 +76,7 @@ impl Scheduler {
             planner,
             gpus,
             totals: Totals::default(),
+            workloads: None,
             report: Report::default(),
             health: Health::default(),
             swept_at: Duration::ZERO,
@@ -77,7 +84,7 @@ impl Scheduler {
             latest: None,
         };
         scheduler.groups.adopt(None, &scheduler.plan, &scheduler.host, Reason::Reopened);
-        scheduler.totals.adopt(None, &scheduler.plan, Duration::ZERO);
+        scheduler.totals.adopt(&[], &scheduler.plan.metrics, Duration::ZERO);
         scheduler.settle();
         Ok(scheduler)
     }
@@ -98,6 +105,8 @@ impl Scheduler {
         self.gpus.request(now);
         self.follow_gpus();
         self.advance(false);
+        self.workloads.iter_mut().for_each(|workloads| workloads.collect(&mut self.planner, OPENING.0));
+        self.follow_workloads();
         self.health.readings += 1;
         self.health.read_time += self.planner.clock.now() - now;
         let snapshot = Arc::new(self.publish(now));
@@ -112,7 +121,7 @@ impl Scheduler {
         let is_freed = now - self.reconsidered_at >= RECONSIDER && {
             self.reconsidered_at = now;
             let mut reasons =
-                self.plan.metrics.iter().flat_map(|metric| &metric.absent).map(|(why, _)| why.reason);
+                self.plan.all_metrics().flat_map(|metric| &metric.absent).map(|(why, _)| why.reason);
             let has_tracefs = reasons.any(|reason| reason == Reason::NoTracefs)
                 && with_file_access(|| self.host.tracefs().is_ok());
             self.planner.prober.reconsider(self.planner.backend.as_mut()) || has_tracefs
@@ -123,6 +132,8 @@ impl Scheduler {
         if is_freed || is_blurring || self.groups.has_due(now) || self.host.is_outdated() {
             self.advance(is_freed);
         }
+        self.workloads.iter_mut().for_each(|workloads| workloads.tick(&mut self.planner));
+        self.follow_workloads();
     }
 
     /// Waits for the GPUs' values of this moment, where a scrape takes those of their last poll.
@@ -136,7 +147,7 @@ impl Scheduler {
 
     /// How many it holds at most, outside a reload.
     pub fn descriptors(&self) -> usize {
-        self.plan.descriptors()
+        self.plan.descriptors() + self.workloads.as_ref().map_or(0, Workloads::descriptors)
     }
 
     pub fn plan(&self) -> &Plan {
@@ -166,13 +177,15 @@ impl Scheduler {
         self.totals.start(self.swept_at);
         self.reconsidered_at = self.swept_at;
         self.groups.clear_slots(&self.plan);
-        self.totals.mark_gaps(&self.plan, &self.groups.slots, self.swept_at);
+        self.totals.mark_gaps(&self.plan.metrics, &self.groups.slots, self.swept_at);
+        self.follow_workloads();
         self.report_state();
     }
 
     /// Logs what is unavailable, which should not wait for the next scrape.
     fn report_state(&mut self) {
-        let metrics = self.totals.preview(&self.plan);
+        let mut metrics = self.totals.preview(&self.plan.metrics);
+        metrics.extend(self.plan.workloads.metrics.iter().map(MetricSnapshot::before_counting));
         self.report.update(&self.plan, &metrics, &self.groups.refusals);
     }
 
@@ -186,6 +199,7 @@ impl Scheduler {
         if self.groups.has_due(self.swept_at) {
             self.repair();
         }
+        self.follow_workloads();
     }
 
     /// Fills all slots. Returns the time of the sweep before.
@@ -204,11 +218,34 @@ impl Scheduler {
 
     fn add_interval(&mut self, began: Duration) {
         let (now, window) = (self.swept_at, self.config.settings.window);
-        self.totals.add(&self.plan, &self.groups.slots, now, now - began, window);
+        self.totals.add(&self.plan.metrics, &self.groups.slots, now, now - began, window);
+        self.workloads.iter_mut().for_each(|workloads| workloads.note_gaps(&self.groups.slots));
+    }
+
+    /// Has the workloads follow the plan and the open groups. If BPF fails after all, it plans without.
+    fn follow_workloads(&mut self) {
+        self.workloads.take_if(|_| self.plan.workloads.method.is_none());
+        let is_new = self.workloads.is_none();
+        self.workloads = self
+            .workloads
+            .take()
+            .or_else(|| Workloads::new(&self.plan, &self.config, &self.host, self.planner.clock.now()));
+        let Some(workloads) = &mut self.workloads else { return };
+        if let Err(why) =
+            workloads.follow(&self.plan, &self.config, &self.host, &self.groups, &mut self.planner)
+        {
+            self.planner.bpf_refusal = Some(why);
+            self.replan(true);
+        }
+        if let (true, Some(Method::Perf), Some(why)) =
+            (is_new, self.plan.workloads.method, &self.planner.bpf_refusal)
+        {
+            tracing::warn!("workloads are counted by the costlier method `perf`: {}", why.detail);
+        }
     }
 
     fn repair(&mut self) {
-        let budget = self.planner.budget(self.plan.descriptors());
+        let budget = self.planner.budget(self.descriptors());
         self.groups.repair(&self.plan, self.planner.backend.as_mut(), self.planner.clock.as_ref(), budget);
         self.planner.prober.release();
     }
@@ -248,23 +285,28 @@ impl Scheduler {
 
     fn change_to(&mut self, plan: Plan, reason: Reason) {
         self.groups.adopt(Some(&self.plan), &plan, &self.host, reason);
-        self.totals.adopt(Some(&self.plan), &plan, self.swept_at);
-        self.totals.mark_gaps(&plan, &self.groups.slots, self.swept_at);
+        self.totals.adopt(&self.plan.metrics, &plan.metrics, self.swept_at);
+        self.totals.mark_gaps(&plan.metrics, &self.groups.slots, self.swept_at);
         self.plan = Arc::new(plan);
         self.repair();
+        self.follow_workloads();
     }
 
     fn publish(&mut self, taken_at: Duration) -> Snapshot {
-        let Groups { open_errors, read_errors, splits, .. } = self.groups;
-        let health = Health {
-            open_errors,
-            read_errors,
-            splits,
-            descriptors: self.groups.descriptors(),
-            ..self.health
-        };
-        let metrics = self.totals.publish(&self.plan);
+        let mut metrics = self.totals.publish(&self.plan.metrics);
+        let (of_workloads, workloads) =
+            self.workloads.as_mut().map(|workloads| workloads.publish(&self.gpus)).unzip();
+        metrics.extend(of_workloads.unwrap_or_else(|| {
+            self.plan.workloads.metrics.iter().map(MetricSnapshot::before_counting).collect()
+        }));
+        self.groups.refusals.extend(
+            self.workloads.iter().filter_map(Workloads::refusal).map(|why| (why.reason, why.detail.clone())),
+        );
         self.report.update(&self.plan, &metrics, &self.groups.refusals);
-        Snapshot { plan: self.plan.clone(), metrics, health, taken_at }
+        let Groups { open_errors, read_errors, splits, .. } = self.groups;
+        let descriptors =
+            self.groups.descriptors() + workloads.as_ref().map_or(0, |workloads| workloads.descriptors);
+        let health = Health { open_errors, read_errors, splits, descriptors, ..self.health };
+        Snapshot { plan: self.plan.clone(), metrics, workloads, health, taken_at }
     }
 }

@@ -20,12 +20,15 @@ pub struct Report {
 impl Report {
     /// `refusals` holds the particulars that the plan could not know.
     pub fn update(&mut self, plan: &Plan, metrics: &[MetricSnapshot], refusals: &BTreeMap<Reason, Arc<str>>) {
-        // An idle CPU's ratio comes and goes, and needs no one's attention. A pause has a line of its own.
+        // An idle CPU's ratio comes and goes, and needs no one's attention. Nor does a new workload, and a pause has a line of its own.
         let missing = metrics.iter().enumerate().flat_map(|(index, metric)| {
             metric
                 .absent
                 .keys()
-                .filter(|&&reason| !matches!(reason, Reason::Undefined | Reason::Paused))
+                .filter(move |&&reason| {
+                    !(matches!(reason, Reason::Undefined | Reason::Paused)
+                        || index >= plan.metrics.len() && reason == Reason::Reopened)
+                })
                 .map(move |&reason| (index, reason))
         });
         if missing.clone().eq(self.missing.iter().copied()) {
@@ -36,9 +39,10 @@ impl Report {
             tracing::info!("every metric is counted again");
             return;
         }
+        let all: Vec<_> = plan.all_metrics().collect();
         let mut causes: IndexMap<_, Vec<_>> = IndexMap::new();
         for &(index, reason) in &self.missing {
-            let (planned, metric) = (&plan.metrics[index], &metrics[index]);
+            let (planned, metric) = (all[index], &metrics[index]);
             let foreseen =
                 planned.absent.iter().find(|(why, _)| why.reason == reason).map(|(why, _)| &why.detail);
             let detail = foreseen.or(refusals.get(&reason)).map_or(reason.meaning(), |detail| detail);

@@ -11,6 +11,7 @@ impl Scheduler {
     pub fn reload(&mut self, config: Arc<Config>) -> Result<(), Diagnostic> {
         self.advance(false);
         let catalog = Catalog::new(config.clone(), &self.host)?;
+        self.planner.bpf_refusal = None;
         // Planned first without touching the GPUs, so that a bad config leaves them as they are.
         let mut plan =
             self.planner.plan(&catalog, &self.host).inspect_err(|_| self.planner.prober.release())?;
@@ -20,14 +21,14 @@ impl Scheduler {
             plan = self.planner.plan(&catalog, &host).inspect_err(|_| self.planner.prober.release())?;
         }
 
-        let budget = self.planner.budget(self.plan.descriptors() + plan.descriptors());
+        let budget = self.planner.budget(self.descriptors() + plan.descriptors());
         let before = self.begin_sweep();
         let (backend, clock) = (self.planner.backend.as_mut(), self.planner.clock.as_ref());
         self.groups.hand_over(&self.plan, &plan, backend, clock, budget, self.config.settings.window);
         self.add_interval(before);
         super::gpus::skip_past(&self.gpus, &self.plan, &plan);
-        let is_continued = self.totals.forget_changed(&self.plan, &plan, self.swept_at);
-        self.health.lineage += u64::from(!is_continued);
+        self.totals.forget_changed(&self.plan.metrics, &plan.metrics, self.swept_at);
+        self.workloads.iter_mut().for_each(|workloads| workloads.forget_changed(&plan, &mut self.planner));
         (self.config, self.host, self.latest, self.report) = (config, host, None, Default::default());
         self.change_to(plan, Reason::Reopened);
         self.report_state();
@@ -50,6 +51,7 @@ impl Scheduler {
             self.replan(true);
         }
         self.repair();
+        self.follow_workloads();
     }
 
     /// Whether, in a pause, every process that had a GPU open has ended.

@@ -1,15 +1,15 @@
 //! Adds the slots of each interval to the series' totals, and gives the values to export.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::time::Duration;
 
 use super::interval::{Slot, State};
-use super::snapshot::MetricSnapshot;
+use super::snapshot::{MetricSnapshot, Value};
 use super::window::Window;
 use crate::catalog::{Family, Reason};
 use crate::config::MetricType;
 use crate::formula::evaluate;
-use crate::plan::{self, Labels, Plan};
+use crate::plan::{self, Labels};
 
 #[derive(Default)]
 pub struct Totals {
@@ -29,6 +29,7 @@ const MEMORY: Duration = Duration::from_secs(3600);
 struct Record {
     /// The last that it had.
     fingerprint: Option<u64>,
+    began: Duration,
     removed_at: Option<Duration>,
     counted: Duration,
 }
@@ -36,6 +37,7 @@ struct Record {
 #[derive(Default)]
 struct MetricTotals {
     series: Vec<SeriesTotals>,
+    began: Duration,
     coverage: Option<f64>,
     counted: Duration,
     /// The last interval, until it is sure that no CPU joined in it unnoticed.
@@ -58,16 +60,16 @@ struct SeriesTotals {
 
 impl Totals {
     /// Changes from `old` to `new`. A series keeps its totals, now or whenever it returns.
-    pub fn adopt(&mut self, old: Option<&Plan>, new: &Plan, now: Duration) {
+    pub fn adopt(&mut self, old: &[plan::Metric], new: &[plan::Metric], now: Duration) {
         // The window of a series that was away would span the time without it.
         self.retired.values_mut().for_each(|series| series.window.restart(now, &series.sums));
         let mut counted = HashMap::new();
-        for (metric, totals) in old.into_iter().flat_map(|old| &old.metrics).zip(self.metrics.drain(..)) {
+        for (metric, totals) in old.iter().zip(self.metrics.drain(..)) {
             counted.insert(&metric.name, (totals.coverage, totals.counted, totals.unconfirmed));
             let keys = metric.series.iter().map(|series| (metric.family.clone(), series.labels.clone()));
             self.retired.extend(keys.zip(totals.series));
         }
-        for metric in &new.metrics {
+        for metric in new {
             let series = metric.series.iter().map(|series| {
                 let kept = self.retired.remove(&(metric.family.clone(), series.labels.clone()));
                 let mut totals =
@@ -83,39 +85,37 @@ impl Totals {
                     series.sums.iter().flat_map(|sum| &sum.terms).all(|term| term.0.fract() == 0.0);
                 totals
             });
-            let record = self.records.entry(metric.family.clone()).or_default();
+            let record = self
+                .records
+                .entry(metric.family.clone())
+                .or_insert_with(|| Record { began: now, ..Record::default() });
             (record.fingerprint, record.removed_at) = (metric.fingerprint.or(record.fingerprint), None);
             let (coverage, counted, unconfirmed) =
                 counted.get(&metric.name).copied().unwrap_or((None, record.counted, Duration::ZERO));
-            self.metrics.push(MetricTotals { series: series.collect(), coverage, counted, unconfirmed });
+            self.metrics.push(MetricTotals {
+                series: series.collect(),
+                began: record.began,
+                coverage,
+                counted,
+                unconfirmed,
+            });
         }
     }
 
     /// Before a change of config: forgets the metrics that `new` defines otherwise, and those removed long ago.
-    /// Returns whether all series go on as they were, and those that `new` adds begin at zero.
-    pub fn forget_changed(&mut self, old: &Plan, new: &Plan, now: Duration) -> bool {
-        let next: HashMap<_, _> = new.metrics.iter().map(|metric| (&metric.family, metric)).collect();
-        let mut is_continued = old.static_labels == new.static_labels;
+    pub fn forget_changed(&mut self, old: &[plan::Metric], new: &[plan::Metric], now: Duration) {
+        let next: HashMap<_, _> = new.iter().map(|metric| (&metric.family, metric.fingerprint)).collect();
         self.records.retain(|family, record| match next.get(family) {
-            Some(metric) => {
-                is_continued &= record.removed_at.is_none();
-                record.fingerprint.zip(metric.fingerprint).is_none_or(|(before, now)| before == now)
-            }
+            Some(&next) => record.fingerprint.zip(next).is_none_or(|(before, next)| before == next),
             None => now - *record.removed_at.get_or_insert(now) < MEMORY,
         });
         self.retired.retain(|(family, _), _| self.records.contains_key(family));
-        for (metric, totals) in old.metrics.iter().zip(&mut self.metrics) {
+        for (metric, totals) in old.iter().zip(&mut self.metrics) {
             match self.records.get_mut(&metric.family) {
                 Some(record) => record.counted = totals.counted + totals.unconfirmed,
-                None => (totals.series, is_continued) = (Vec::new(), false),
+                None => totals.series.clear(),
             }
-            is_continued &= next.get(&metric.family).is_some_and(|next| {
-                let labels: HashSet<_> = next.series.iter().map(|series| &series.labels).collect();
-                (&next.name, &next.help) == (&metric.name, &metric.help)
-                    && metric.series.iter().all(|series| labels.contains(&series.labels))
-            });
         }
-        is_continued
     }
 
     /// Begins every gauge's window at `now`.
@@ -126,8 +126,15 @@ impl Totals {
     }
 
     /// Adds an interval of length `elapsed` that ended at `now`.
-    pub fn add(&mut self, plan: &Plan, slots: &[Slot], now: Duration, elapsed: Duration, window: Duration) {
-        for (metric, totals) in plan.metrics.iter().zip(&mut self.metrics) {
+    pub fn add(
+        &mut self,
+        metrics: &[plan::Metric],
+        slots: &[Slot],
+        now: Duration,
+        elapsed: Duration,
+        window: Duration,
+    ) {
+        for (metric, totals) in metrics.iter().zip(&mut self.metrics) {
             let (mut coverage, mut is_measured) = (f64::INFINITY, !metric.series.is_empty());
             for (series, totals) in metric.series.iter().zip(&mut totals.series) {
                 coverage = coverage.min(totals.add(series, slots, elapsed));
@@ -149,8 +156,8 @@ impl Totals {
     }
 
     /// Marks the series whose slots were not open until now, and changes nothing else.
-    pub fn mark_gaps(&mut self, plan: &Plan, slots: &[Slot], now: Duration) {
-        for (metric, totals) in plan.metrics.iter().zip(&mut self.metrics) {
+    pub fn mark_gaps(&mut self, metrics: &[plan::Metric], slots: &[Slot], now: Duration) {
+        for (metric, totals) in metrics.iter().zip(&mut self.metrics) {
             for (series, state) in metric.series.iter().zip(&mut totals.series) {
                 if let Some(State::Missed(reason)) = series.slots().map(|slot| slots[slot].state).max() {
                     (state.gap, totals.unconfirmed) = (Some(reason), Duration::ZERO);
@@ -161,30 +168,50 @@ impl Totals {
     }
 
     /// The values as they stand. A gap shows in one snapshot.
-    pub fn publish(&mut self, plan: &Plan) -> Vec<MetricSnapshot> {
-        let metrics = self.preview(plan);
-        self.metrics.iter_mut().flat_map(|metric| &mut metric.series).for_each(|series| series.gap = None);
-        metrics
+    pub fn publish(&mut self, metrics: &[plan::Metric]) -> Vec<MetricSnapshot> {
+        let snapshots = self.preview(metrics);
+        self.forget_gaps();
+        snapshots
     }
 
     /// What [`Self::publish`] would give.
-    pub fn preview(&mut self, plan: &Plan) -> Vec<MetricSnapshot> {
-        let publish = |(metric, totals): (&plan::Metric, &mut MetricTotals)| {
-            let mut snapshot = MetricSnapshot {
-                values: Vec::with_capacity(metric.series.len()),
-                absent: metric.absent.iter().map(|(why, count)| (why.reason, *count)).collect(),
-                coverage: totals.coverage,
-                counted_seconds: (totals.counted + totals.unconfirmed).as_secs_f64(),
-            };
-            for (series, totals) in metric.series.iter().zip(&mut totals.series) {
-                let value = totals.value(series, metric.family.metric_type, &mut self.scratch);
-                snapshot
-                    .values
-                    .push(value.inspect_err(|&reason| *snapshot.absent.entry(reason).or_default() += 1).ok());
-            }
-            snapshot
+    pub fn preview(&mut self, metrics: &[plan::Metric]) -> Vec<MetricSnapshot> {
+        let begin = |(metric, totals): (&plan::Metric, &MetricTotals)| MetricSnapshot {
+            began: totals.began,
+            coverage: totals.coverage,
+            counted_seconds: (totals.counted + totals.unconfirmed).as_secs_f64(),
+            ..MetricSnapshot::before_counting(metric)
         };
-        plan.metrics.iter().zip(&mut self.metrics).map(publish).collect()
+        let mut snapshots: Vec<_> = metrics.iter().zip(&self.metrics).map(begin).collect();
+        self.visit(metrics, |index, value, reason, _| snapshots[index].push(value, reason));
+        snapshots
+    }
+
+    /// As [`Self::publish`], but gives `take` each series: its metric's position, its value, why that is not present, and the metric's coverage.
+    pub fn take_values(
+        &mut self,
+        metrics: &[plan::Metric],
+        take: impl FnMut(usize, Value, Option<Reason>, Option<f64>),
+    ) {
+        self.visit(metrics, take);
+        self.forget_gaps();
+    }
+
+    fn visit(
+        &mut self,
+        metrics: &[plan::Metric],
+        mut take: impl FnMut(usize, Value, Option<Reason>, Option<f64>),
+    ) {
+        for (index, (metric, totals)) in metrics.iter().zip(&mut self.metrics).enumerate() {
+            for (series, own) in metric.series.iter().zip(&mut totals.series) {
+                let (value, reason) = own.value(series, metric.family.metric_type, &mut self.scratch);
+                take(index, value, reason, totals.coverage);
+            }
+        }
+    }
+
+    fn forget_gaps(&mut self) {
+        self.metrics.iter_mut().flat_map(|metric| &mut metric.series).for_each(|series| series.gap = None);
     }
 }
 
@@ -219,23 +246,27 @@ impl SeriesTotals {
         series: &plan::Series,
         metric_type: MetricType,
         scratch: &mut Vec<f64>,
-    ) -> Result<f64, Reason> {
-        if let Some(reason) = self.gap {
-            return Err(reason);
+    ) -> (Value, Option<Reason>) {
+        let gap = self.gap.or(match self.state {
+            State::Waiting => Some(Reason::Starved),
+            State::Late(reason) => Some(reason),
+            State::Measured | State::Missed(_) => None,
+        });
+        let undefined = (Value::Absent, gap.or(Some(Reason::Undefined)));
+        if metric_type == MetricType::Counter && self.sums[0].is_finite() {
+            self.highest = self.highest.max(if self.is_whole { self.sums[0].round() } else { self.sums[0] });
+            return (
+                if gap.is_some() { Value::Held(self.highest) } else { Value::Present(self.highest) },
+                gap,
+            );
         }
-        match self.state {
-            State::Waiting => return Err(Reason::Starved),
-            State::Late(reason) => return Err(reason),
-            State::Measured | State::Missed(_) => {}
-        }
-        if metric_type == MetricType::Counter {
-            let total = Some(self.sums[0]).filter(|total| total.is_finite()).ok_or(Reason::Undefined)?;
-            self.highest = self.highest.max(if self.is_whole { total.round() } else { total });
-            return Ok(self.highest);
+        if metric_type == MetricType::Counter || gap.is_some() {
+            return undefined;
         }
         let difference = |index: usize| self.sums[index] - self.window.baseline(index);
         let sum =
             |index: usize| if series.sums[index].is_level { self.sums[index] } else { difference(index) };
-        evaluate(&series.instructions, sum, difference(series.sums.len()), scratch).ok_or(Reason::Undefined)
+        evaluate(&series.instructions, sum, difference(series.sums.len()), scratch)
+            .map_or(undefined, |value| (Value::Present(value), None))
     }
 }

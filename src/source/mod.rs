@@ -1,21 +1,31 @@
 //! The only code that touches counters.
 
 mod access;
+mod bpf;
+mod cgroups;
 mod descriptors;
 mod gpu;
 mod perf;
 mod privilege;
 mod probe;
+mod shares;
+mod task;
 
+use std::fs::File;
 use std::io;
+use std::os::fd::BorrowedFd;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub use access::Access;
+pub use cgroups::{Cgroup, Cgroups, find_tree};
 pub use descriptors::{descriptor_limit, shortfall};
 pub use gpu::{GpuSource, GpuValue, run_gpu_helper, write_cuda_attributes};
 pub use perf::Perf;
 pub use privilege::{limit_capabilities, with_file_access};
 pub use probe::Prober;
+pub use shares::{ANCESTORS, Attribution, Share, Shares, Tap};
+pub use task::{Task, TaskPerf, threads};
 
 use crate::catalog::{Event, Unavailable};
 
@@ -23,6 +33,18 @@ use crate::catalog::{Event, Unavailable};
 pub trait Backend: Send {
     /// Opens `events` on `cpu` as one group that does not count yet.
     fn open(&mut self, events: &[&Event], cpu: u32) -> Result<Box<dyn Counters>, Refusal>;
+
+    /// The same for the tasks of one cgroup, and those below it.
+    fn open_in(&mut self, events: &[&Event], cpu: u32, cgroup: &File) -> Result<Box<dyn Counters>, Refusal>;
+
+    /// Shares out open counters among the cgroups of `tree`, with room for `entries` shares in an interval. Without taps, it
+    /// only tries whether that is allowed.
+    fn attribute(
+        &mut self,
+        taps: &[Tap],
+        entries: usize,
+        tree: &Path,
+    ) -> Result<Box<dyn Attribution>, Unavailable>;
 
     /// Makes room for `wanted` descriptors, and returns how many may be open.
     fn reserve(&mut self, wanted: usize) -> usize;
@@ -33,6 +55,8 @@ pub trait Counters: Send {
     fn start(&mut self) -> io::Result<()>;
 
     fn read(&mut self, reading: &mut Reading) -> io::Result<()>;
+
+    fn descriptor(&self, member: usize) -> Option<BorrowedFd<'_>>;
 }
 
 #[derive(Clone, Debug)]

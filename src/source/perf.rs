@@ -1,13 +1,16 @@
 //! Counters from `perf_event_open`.
 
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
+use std::path::Path;
 
 use perf_event::events::Software;
 use perf_event::{Builder, Counter, ReadFormat};
 use rustix::thread::CapabilitySet;
 
-use super::{Access, Backend, Counters, Reading, Refusal, descriptors, privilege};
+use super::bpf::Switches;
+use super::{Access, Attribution, Backend, Counters, Reading, Refusal, Tap, descriptors, privilege};
 use crate::catalog::{Event, Reason, Unavailable};
 use crate::config::Domain;
 
@@ -24,17 +27,29 @@ struct PerfGroup {
 
 impl Backend for Perf {
     fn open(&mut self, events: &[&Event], cpu: u32) -> Result<Box<dyn Counters>, Refusal> {
-        let mut members: Vec<Counter> = Vec::with_capacity(events.len());
-        for (member, event) in events.iter().enumerate() {
-            let mut builder = builder(event, cpu);
-            // The members wait for their leader, so that all start together.
-            let opened = privilege::with_least(CapabilitySet::PERFMON, || match members.first_mut() {
-                Some(leader) => builder.enabled(true).build_with_group(leader),
-                None => builder.build(),
-            });
-            members.push(opened.map_err(|error| Refusal { member, why: explain(event, &error) })?);
-        }
-        Ok(Box::new(PerfGroup { buffer: vec![[0; 8]; HEADER_WORDS + members.len()], members }))
+        open_group(events, explain, |builder| _ = builder.any_pid().one_cpu(cpu as usize))
+    }
+
+    fn open_in(&mut self, events: &[&Event], cpu: u32, cgroup: &File) -> Result<Box<dyn Counters>, Refusal> {
+        // Each event has opened for the whole CPU, so it is the cgroup that the kernel does not find.
+        let explain = |event: &Event, error: &io::Error| {
+            match error.kind() {
+        io::ErrorKind::NotFound => Reason::NoCgroup2.because(
+            "the controller perf_event is not in the cgroup v2 tree; grant CAP_BPF, as the method `bpf` does without it",
+        ),
+        _ => explain(event, error),
+    }
+        };
+        open_group(events, explain, |builder| _ = builder.observe_cgroup(cgroup).one_cpu(cpu as usize))
+    }
+
+    fn attribute(
+        &mut self,
+        taps: &[Tap],
+        entries: usize,
+        tree: &Path,
+    ) -> Result<Box<dyn Attribution>, Unavailable> {
+        Ok(Box::new(Switches::attach(taps, entries, tree)?))
     }
 
     fn reserve(&mut self, wanted: usize) -> usize {
@@ -42,13 +57,31 @@ impl Backend for Perf {
     }
 }
 
-fn builder(event: &Event, cpu: u32) -> Builder<'static> {
+/// `aim` says what the events count.
+pub(super) fn open_group<'a>(
+    events: &[&Event],
+    explain: impl Fn(&Event, &io::Error) -> Unavailable,
+    aim: impl Fn(&mut Builder<'a>),
+) -> Result<Box<dyn Counters>, Refusal> {
+    let mut members: Vec<Counter> = Vec::with_capacity(events.len());
+    for (member, event) in events.iter().enumerate() {
+        let mut builder = builder(event);
+        aim(&mut builder);
+        // The members wait for their leader, so that all start together.
+        let opened = privilege::with_least(CapabilitySet::PERFMON, || match members.first_mut() {
+            Some(leader) => builder.enabled(true).build_with_group(leader),
+            None => builder.build(),
+        });
+        members.push(opened.map_err(|error| Refusal { member, why: explain(event, &error) })?);
+    }
+    Ok(Box::new(PerfGroup { buffer: vec![[0; 8]; HEADER_WORDS + members.len()], members }))
+}
+
+fn builder<'a>(event: &Event) -> Builder<'a> {
     let excludes = |domain| event.domain != Domain::All && event.domain != domain;
     let mut builder = Builder::new(Software::DUMMY);
     // Each exclusion is set, as the library's defaults hide the kernel and many PMUs refuse any.
     builder
-        .any_pid()
-        .one_cpu(cpu as usize)
         .exclude_user(excludes(Domain::User))
         .exclude_kernel(excludes(Domain::Kernel))
         .exclude_hv(excludes(Domain::Hypervisor));
@@ -61,7 +94,7 @@ fn builder(event: &Event, cpu: u32) -> Builder<'static> {
     builder
 }
 
-fn explain(event: &Event, error: &io::Error) -> Unavailable {
+pub(super) fn explain(event: &Event, error: &io::Error) -> Unavailable {
     match error.raw_os_error() {
         Some(errno @ (libc::EACCES | libc::EPERM | libc::ENOSYS)) => Access::of_this_process().explain(errno),
         Some(libc::EMFILE | libc::ENFILE) => descriptors::shortfall(None),
@@ -76,9 +109,7 @@ fn explain(event: &Event, error: &io::Error) -> Unavailable {
 impl PerfGroup {
     /// Reads the group that `member` is in. The library's own read allocates three times.
     fn read_from(&mut self, member: usize, reading: &mut Reading) -> io::Result<()> {
-        // SAFETY: the counter owns the descriptor, and outlives this borrow.
-        let descriptor = unsafe { BorrowedFd::borrow_raw(self.members[member].as_raw_fd()) };
-        let length = rustix::io::read(descriptor, self.buffer.as_flattened_mut())?;
+        let length = rustix::io::read(descriptor(&self.members[member]), self.buffer.as_flattened_mut())?;
         let mut words = self.buffer[..length / 8].iter().map(|bytes| u64::from_ne_bytes(*bytes));
         let (Some(_), Some(enabled), Some(running)) = (words.next(), words.next(), words.next()) else {
             return Err(io::ErrorKind::UnexpectedEof.into());
@@ -92,7 +123,16 @@ impl PerfGroup {
     }
 }
 
+fn descriptor(counter: &Counter) -> BorrowedFd<'_> {
+    // SAFETY: the counter owns the descriptor, and outlives this borrow.
+    unsafe { BorrowedFd::borrow_raw(counter.as_raw_fd()) }
+}
+
 impl Counters for PerfGroup {
+    fn descriptor(&self, member: usize) -> Option<BorrowedFd<'_>> {
+        self.members.get(member).map(descriptor)
+    }
+
     fn start(&mut self) -> io::Result<()> {
         self.members[0].enable()
     }

@@ -8,3 +8,4 @@ mod emulated_pmu;
 mod otlp;
 mod programs;
 mod vm;
+mod workloads;

@@ -11,7 +11,7 @@ set -e
 show() { echo "@@@ $1"; shift; "$@" 2>&1 || echo "exit $?"; echo "@@@ -"; }
 scrape() { wget -qO "/tmp/$1.scrape" http://127.0.0.1:10137/metrics; }
 serve() {
-  papi-exporter -c config.yaml 2>/tmp/log &
+  ${runner:-eval} 'exec /lab/papi-exporter -c /lab/config.yaml' 2>/tmp/log &
   until wget -qO /dev/null http://127.0.0.1:10137/-/ready 2>/dev/null; do kill -0 $!; sleep 0.1; done
 }
 trap 'for file in /tmp/*.scrape; do show "$(basename "$file" .scrape)" cat "$file"; done; show log cat /tmp/log' EXIT

@@ -275,3 +275,19 @@ fn mistakes_with_gpu_names_are_errors_with_advice() {
         assert!(output.status == 2 && output.stderr.contains(advice), "{config}: {}", output.stderr);
     }
 }
+
+#[test]
+fn a_partition_is_mapped_to_the_workload_that_holds_its_memory() {
+    let machine = with_gpu(Machine::guest(), 90402, 2);
+    machine.files(
+        "sys/class/kfd/kfd",
+        "topology/nodes/1/gpu_id=71 topology/nodes/2/gpu_id=72 proc/9/vram_71=0 proc/9/vram_72=4096",
+    );
+    machine.cgroup("slurm/job_5");
+    machine.write("proc/9/cgroup", "0::/slurm/job_5\n");
+    let scrape = start(machine, &format!("{LIVE}\nworkloads: {{}}"), idle()).after(1.0);
+    assert!(
+        scrape.one("papi_gpu_workload_info").labels["gpu_instance"] == "1"
+            && scrape.has("papi_gpu_workload_info slurm_job=5")
+    );
+}

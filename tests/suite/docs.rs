@@ -32,8 +32,15 @@ fn the_schema_is_current() {
 fn every_config_in_the_docs_is_valid() {
     let machine = Machine::sapphire_rapids();
     machine.write("site.yaml", "");
-    let pages =
-        ["README.md", "docs/configuration.md", "docs/cpus.md", "docs/gpus.md", "docs/otlp.md"].map(read);
+    let pages = [
+        "README.md",
+        "docs/configuration.md",
+        "docs/cpus.md",
+        "docs/gpus.md",
+        "docs/otlp.md",
+        "docs/workloads.md",
+    ]
+    .map(read);
     let blocks: Vec<_> = pages.iter().flat_map(|page| page.split("```yaml\n").skip(1)).collect();
     let configs = blocks
         .iter()

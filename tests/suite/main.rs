@@ -22,13 +22,16 @@ mod names;
 mod nvidia;
 mod pausing;
 mod pushing;
+mod real_cgroups;
 mod real_kernel;
 mod reference;
 mod reloading;
 mod server;
+mod stat;
 mod values;
 mod vendor_events;
 mod web;
+mod workloads;
 
 /// The same cases on every run.
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -272,3 +272,20 @@ fn a_pause_or_a_reload_ends_the_process_that_holds_the_gpus() {
         assert_eq!(helpers(&server).is_empty(), !has_gpus);
     }
 }
+
+#[test]
+fn each_gpu_or_instance_is_mapped_to_the_workloads_that_use_it() {
+    let machine = machine(&["mig2"]);
+    ["train.service/worker", "jobs/serve.service"].iter().for_each(|cgroup| _ = machine.cgroup(cgroup));
+    // The last as seen from within another cgroup namespace.
+    for (process, cgroup) in [(100, "/train.service/worker"), (101, "/"), (102, "/../../serve.service")] {
+        machine.write(&format!("proc/{process}/cgroup"), &format!("1:cpu:/\n0::{cgroup}\n"));
+    }
+    let scrape = once(&machine, "metrics: [gpu_power]\nlabels: {gpu: []}\nworkloads: {method: perf}");
+    assert_eq!(scrape.select("papi_gpu_workload_info").len(), 2);
+    assert_eq!(
+        scrape.labels("papi_gpu_workload_info gpu=0"),
+        "cgroup=/train.service gpu=0 numa=0 socket=0 unit=train.service"
+    );
+    assert!(scrape.has("papi_gpu_workload_info gpu=2 gpu_instance=6 unit=serve.service"));
+}

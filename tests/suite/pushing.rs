@@ -104,21 +104,40 @@ fn a_sum_restarts_at_zero_exactly_where_its_start_time_changes() {
         eventually(|| collector.points("papi.cpu_clock"), |points| points.len() >= count + 10)
     };
     wait(&first);
-    // A metric is added, then removed, and then the endpoint changes.
-    for (collector, metrics, starts) in [(&first, ", page-faults", 1), (&first, "", 2), (&second, "", 1)] {
-        setup.write(
-            "config.yaml",
-            &format!("{}per: host\nmetrics: [cpu-clock{metrics}]", pushing(collector, "")),
-        );
+    // A metric is added, then removed; this one is redefined; and then the endpoint changes.
+    let doubled = "]\ndefine: {cpu-clock: {formula: 2 task_clock, unit: seconds}}";
+    for (collector, rest, starts) in
+        [(&first, ", page-faults]", 1), (&first, "]", 1), (&first, doubled, 2), (&second, doubled, 1)]
+    {
+        setup
+            .write("config.yaml", &format!("{}per: host\nmetrics: [cpu-clock{rest}", pushing(collector, "")));
         server.signal(Signal::HUP);
         let points = wait(collector);
         let runs: Vec<_> = points.chunk_by(|a, b| a.start == b.start).collect();
         assert_eq!(runs.len(), starts, "{points:?}");
         assert!(
-            runs.iter().all(|run| run[0].value < 0.5 && run.is_sorted_by_key(|point| point.value)),
+            runs.iter().all(|run| run[0].value < 1.0 && run.is_sorted_by_key(|point| point.value)),
             "{points:?}"
         );
     }
+}
+
+#[test]
+fn the_last_push_has_the_totals_of_a_paused_exporter() {
+    if !may_count() {
+        return;
+    }
+    let collector = Collector::start();
+    let setup = Setup::new(&format!(
+        "metrics: [cpu-clock]\notlp: {{endpoint: '{}/a?b=c', interval: 1h}}",
+        collector.url
+    ));
+    let server = setup.serve(&[]);
+    std::thread::sleep(Duration::from_secs(1));
+    setup.run(&["pause", "--lease=job", "--for=1h"]).success();
+    server.terminate();
+    assert!(collector.points("papi.cpu_clock").last().unwrap().value >= 1.0);
+    assert!(collector.state().requests[0].head.starts_with("POST /a/v1/metrics?b=c "));
 }
 
 #[test]
@@ -162,6 +181,8 @@ fn bad_settings_are_named_and_no_error_shows_a_header() {
     let setup = Setup::new("");
     for (config, expected) in [
         ("otlp: {endpoint: 'ftp://x', headers: {token: s3cret}}", "not an OTLP endpoint"),
+        ("otlp:\n  haeders: {key: s3cret}", "did you mean headers?"),
+        ("otlp:\n  endpoint: http://x/?key=s3cret\n  tls: {ca_file: a}", "has no TLS"),
         ("otlp: {endpoint: 'http://x:99999'}", "not an OTLP endpoint"),
         ("otlp: {endpoint: 'https://me:s3cret@x'}", "user name or password"),
         ("otlp: {endpoint: 'http://x/v1/metrics', protocol: grpc}", "has no path"),

@@ -42,6 +42,12 @@ fn a_password_guards_all_but_the_probes() {
         [WRONG, RIGHT, WRONG, nobody, RIGHT].map(|given| ask("/metrics", Some(given))),
         [401, 200, 401, 401, 200]
     );
+    for (damaged, complaint) in [("", "has become empty"), ("# cut short", "would turn off passwords")] {
+        setup.write("web.yaml", damaged);
+        server.signal(Signal::HUP);
+        server.wait_for_log(complaint);
+        assert_eq!(ask("/metrics", None), 401);
+    }
     // A removed user's password is forgotten.
     setup.write("web.yaml", &USERS.replace("prometheus", "other"));
     server.signal(Signal::HUP);

@@ -310,6 +310,14 @@ impl Machine {
         path
     }
 
+    /// Makes a cgroup and those above it, and returns its inode.
+    pub fn cgroup(&self, path: &str) -> u64 {
+        self.write("sys/fs/cgroup/cgroup.controllers", "");
+        let folder = self.root().join("sys/fs/cgroup").join(path);
+        fs::create_dir_all(&folder).unwrap();
+        std::os::unix::fs::MetadataExt::ino(&folder.metadata().unwrap())
+    }
+
     pub fn remove(&self, folder: &str) {
         fs::remove_dir_all(self.root().join(folder)).unwrap();
     }

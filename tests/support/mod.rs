@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports, reason = "each of them uses a part")]
 
 pub mod certificates;
+pub mod cgroups;
 pub mod collector;
 pub mod machine;
 pub mod nvidia_double;
@@ -33,4 +34,9 @@ pub fn eventually<T: std::fmt::Debug>(mut look: impl FnMut() -> T, is_wanted: im
         assert!(std::time::Instant::now() < deadline, "still {seen:?}");
         std::thread::sleep(std::time::Duration::from_millis(100));
     }
+}
+
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }

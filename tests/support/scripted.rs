@@ -2,16 +2,20 @@
 //! with their CPU.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
 use std::io;
+use std::os::fd::BorrowedFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use papi_exporter::catalog::{Event, Reason};
+use papi_exporter::catalog::{Event, Reason, Unavailable};
 use papi_exporter::config::{Config, Diagnostic};
 use papi_exporter::export::{Format, Observation, Process, render};
 use papi_exporter::host::Host;
 use papi_exporter::scheduler::Scheduler;
-use papi_exporter::source::{Backend, Clock, Counters, GpuSource, Reading, Refusal};
+use papi_exporter::source::{Attribution, Backend, Clock, Counters, GpuSource, Reading, Refusal, Tap};
 
 use super::Scrape;
 use super::machine::Machine;
@@ -33,6 +37,8 @@ pub struct Kernel {
     pub failing_reads: bool,
     pub reads: usize,
     pub offline: BTreeSet<u32>,
+    /// By inode, the share of each CPU's time that a cgroup and those below it have.
+    pub cgroups: BTreeMap<u64, f64>,
     pub groups: BTreeMap<usize, Group>,
     now: Duration,
     pub opened: usize,
@@ -41,6 +47,7 @@ pub struct Kernel {
 
 pub struct Group {
     pub cpu: u32,
+    pub cgroup: Option<u64>,
     pub events: Vec<Event>,
     pub started: bool,
     pub dead: bool,
@@ -77,6 +84,7 @@ impl Kernel {
             failing_reads: false,
             reads: 0,
             offline: BTreeSet::new(),
+            cgroups: BTreeMap::new(),
             groups: BTreeMap::new(),
             now: Duration::ZERO,
             opened: 0,
@@ -95,8 +103,14 @@ impl Kernel {
                 queues.entry(is_core(&group.events[0]).then_some(group.cpu)).or_default().push(group);
             }
             let free = self.counters.saturating_sub(self.pinned);
-            let is_crowded =
-                |queue: &Vec<&mut Group>| queue.iter().map(|group| group.events.len()).sum::<usize>() > free;
+            let is_crowded = |queue: &Vec<&mut Group>| {
+                queue
+                    .iter()
+                    .filter(|group| group.cgroup.is_none())
+                    .map(|group| group.events.len())
+                    .sum::<usize>()
+                    > free
+            };
             let takes_turns = queues.iter().any(|(core, queue)| core.is_some() && is_crowded(queue));
             let step = if takes_turns { time.min(ROTATION) } else { time };
             for (core, mut queue) in queues {
@@ -104,9 +118,13 @@ impl Kernel {
                 queue.rotate_left(first);
                 let mut taken = 0;
                 for group in queue {
-                    taken += group.events.len();
+                    // A cgroup's groups are taken to have counters of their own.
+                    taken += if group.cgroup.is_some() { 0 } else { group.events.len() };
+                    let step = group
+                        .cgroup
+                        .map_or(step, |cgroup| step.mul_f64(*self.cgroups.get(&cgroup).unwrap_or(&0.0)));
                     group.enabled += step;
-                    if core.is_none() || taken <= free {
+                    if core.is_none() || group.cgroup.is_some() || taken <= free {
                         group.running += step;
                         for (event, count) in group.events.iter().zip(&mut group.counts) {
                             let rate = (self.rate)(event, group.cpu);
@@ -144,7 +162,9 @@ impl Backend for Shared {
                 return Err(Refusal { member, why: reason.into() });
             }
             assert!(
-                event.pmu == events[0].pmu || !is_core(event) && !is_core(events[0]),
+                event.pmu == events[0].pmu
+                    || **event == Event::dummy()
+                    || !is_core(event) && !is_core(events[0]),
                 "a group spans PMUs"
             );
         }
@@ -153,9 +173,28 @@ impl Backend for Shared {
         let events = events.iter().map(|&event| event.clone()).collect();
         kernel.groups.insert(
             id,
-            Group { cpu, events, started: false, dead: false, counts, enabled: zero, running: zero },
+            Group {
+                cpu,
+                cgroup: None,
+                events,
+                started: false,
+                dead: false,
+                counts,
+                enabled: zero,
+                running: zero,
+            },
         );
         Ok(Box::new(Handle(self.clone(), id)))
+    }
+
+    fn open_in(&mut self, events: &[&Event], cpu: u32, cgroup: &File) -> Result<Box<dyn Counters>, Refusal> {
+        let counters = self.open(events, cpu)?;
+        self.lock().groups.last_entry().unwrap().get_mut().cgroup = Some(cgroup.metadata().unwrap().ino());
+        Ok(counters)
+    }
+
+    fn attribute(&mut self, _: &[Tap], _: usize, _: &Path) -> Result<Box<dyn Attribution>, Unavailable> {
+        Err(Reason::NoBpf.into())
     }
 
     fn reserve(&mut self, _: usize) -> usize {
@@ -174,6 +213,10 @@ impl Clock for Shared {
 }
 
 impl Counters for Handle {
+    fn descriptor(&self, _: usize) -> Option<BorrowedFd<'_>> {
+        None
+    }
+
     fn start(&mut self) -> io::Result<()> {
         self.0.lock().groups.get_mut(&self.1).unwrap().started = true;
         Ok(())

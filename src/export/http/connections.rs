@@ -1,5 +1,7 @@
 //! Bounds what clients can hold: connections, time, and responses that they do not read.
 
+use std::collections::HashMap;
+use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -26,6 +28,7 @@ struct State {
     /// Of the last request that was let in, or else of connecting.
     since: Instant,
     has_asked: bool,
+    address: IpAddr,
     unsent_bytes: usize,
 }
 
@@ -34,16 +37,25 @@ struct Unsent(Bytes, Arc<Activity>);
 
 impl Connections {
     /// Makes room by closing another, since refusing would let stalled clients lock the scraper out.
-    pub fn admit(&self, room: usize, start: impl FnOnce(Arc<Activity>) -> AbortHandle) {
+    pub fn admit(&self, room: usize, address: IpAddr, start: impl FnOnce(Arc<Activity>) -> AbortHandle) {
         let mut open = self.open();
         while open.len() >= room {
             // Newcomers get half of the room, so that they neither displace a scraper nor each other at once.
-            let evicts_newcomer =
-                open.iter().filter(|(activity, _)| !activity.state().has_asked).count() * 2 > room;
-            close_oldest(&mut open, |state| state.has_asked != evicts_newcomer);
+            let mut newcomers: HashMap<_, usize> = HashMap::new();
+            for state in open.iter().map(|(activity, _)| *activity.state()).filter(|state| !state.has_asked) {
+                *newcomers.entry(state.address).or_default() += 1;
+            }
+            let crowd = newcomers
+                .iter()
+                .max_by_key(|(_, count)| **count)
+                .filter(|_| newcomers.values().sum::<usize>() * 2 > room);
+            close_oldest(&mut open, |state| {
+                crowd.map_or(state.has_asked, |(&address, _)| !state.has_asked && state.address == address)
+            });
         }
-        let activity =
-            Arc::new(Activity(State { since: Instant::now(), has_asked: false, unsent_bytes: 0 }.into()));
+        let activity = Arc::new(Activity(
+            State { since: Instant::now(), has_asked: false, address, unsent_bytes: 0 }.into(),
+        ));
         open.push((activity.clone(), start(activity)));
     }
 
@@ -99,6 +111,11 @@ impl Activity {
     pub fn note_request(&self) {
         let mut state = self.state();
         (state.since, state.has_asked) = (Instant::now(), true);
+    }
+
+    /// It gains time, but no rank over those that were let in.
+    pub fn note_probe(&self) {
+        self.state().since = Instant::now();
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

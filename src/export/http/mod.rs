@@ -25,7 +25,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 
 use super::Exporter;
-use crate::config::WebConfig;
+use crate::config::{Diagnostic, WebConfig};
 use crate::source::descriptor_limit;
 
 /// Of a request's line and headers.
@@ -57,10 +57,28 @@ impl WebServer {
         Arc::new(Self { exporter, config: Arc::new(config).into(), connections, passwords })
     }
 
-    /// It holds from the next request on, on open connections too.
-    pub fn reconfigure(&self, config: WebConfig) {
+    /// It holds from the next request on, on open connections too. A file that was cut short must not open the door.
+    pub fn reconfigure(&self, config: WebConfig) -> Result<(), Diagnostic> {
+        let guards = |web: &WebConfig| {
+            let needs_certificate = web.tls.as_ref().is_some_and(|tls| !tls.admits(&[]));
+            [
+                ("TLS", web.tls.is_some()),
+                ("client certificates", needs_certificate),
+                ("passwords", !web.users.is_empty()),
+            ]
+        };
+        if let Some(((guard, _), _)) =
+            guards(&self.config()).into_iter().zip(guards(&config)).find(|(old, new)| old.1 && !new.1)
+        {
+            return Err(Diagnostic::new(
+                format!("it would turn off {guard}"),
+                "if that is meant, restart the exporter",
+                None,
+            ));
+        }
         self.passwords.retain(&config.users);
         *self.config.lock().expect("a panic ends the process") = config.into();
+        Ok(())
     }
 
     pub async fn accept(self: Arc<Self>, listener: TcpListener) {
@@ -73,7 +91,7 @@ impl WebServer {
             let taken = self.exporter.scheduler().descriptors() + OTHER_DESCRIPTORS;
             let room =
                 (descriptor_limit() as usize).saturating_sub(taken).clamp(CONNECTIONS.0, CONNECTIONS.1);
-            self.connections.admit(room, |activity| {
+            self.connections.admit(room, peer.ip(), |activity| {
                 let client = Client { address: peer.ip(), certificates: None, activity };
                 tokio::spawn(self.clone().greet(stream, client)).abort_handle()
             });
@@ -133,6 +151,7 @@ impl WebServer {
     async fn respond<B>(&self, request: Request<B>, client: &Client) -> Response<Full<Bytes>> {
         let (config, request) = (self.config(), request.into_parts().0);
         let mut response = if routes::is_probe(&request) {
+            client.activity.note_probe();
             routes::answer(&self.exporter, &request)
         } else if !client.is_admitted(&config) {
             let mut refusal = routes::plain(

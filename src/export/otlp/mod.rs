@@ -36,23 +36,23 @@ struct Order {
 struct Worker {
     exporter: Arc<Exporter>,
     resource: Resource,
-    streams: Option<Streams>,
-    /// Whether sums may begin at the exporter's start, as they do in a scrape.
-    is_first: bool,
+    streams: Streams,
     is_failing: bool,
 }
 
 impl Pusher {
-    /// `is_first` tells that the exporter has only just started.
+    /// `is_first` tells that the exporter has only just started, so that sums can begin as a scrape's do.
     pub fn start(exporter: Arc<Exporter>, destination: Destination, is_first: bool) -> io::Result<Self> {
         let (orders, inbox) = watch::channel(Order { last: None, next: Some(destination.into()) });
         let runtime =
             tokio::runtime::Builder::new_current_thread().max_blocking_threads(1).enable_all().build()?;
         let resource = resource::describe(exporter.scheduler().host());
         exporter.service().pushes.get_or_insert_default();
-        let worker = Worker { exporter, resource, streams: None, is_first, is_failing: false };
+        let baseline = (!is_first).then(|| exporter.observe(Scheduler::fresh_snapshot));
         std::thread::Builder::new().name("papi-otlp".into()).spawn(move || {
-            runtime.block_on(worker.run(inbox));
+            let streams = Streams::new(&resource, baseline.as_ref());
+            drop(baseline);
+            runtime.block_on(Worker { exporter, resource, streams, is_failing: false }.run(inbox));
             runtime.shutdown_background();
         })?;
         Ok(Self(orders))
@@ -81,35 +81,38 @@ impl Worker {
                 () = self.push_regularly(&transport, destination.otlp.interval) => {}
             }
             let order = inbox.borrow_and_update().clone();
-            if let Some(last) = order.last {
-                self.push(&transport, last, FAREWELL).await;
-            }
             next = order.next;
-            if next.as_ref().is_some_and(|next| next.otlp.endpoint != destination.otlp.endpoint) {
-                (self.streams, self.is_first) = (None, false);
+            let is_moving = next.as_ref().is_some_and(|next| next.otlp.endpoint != destination.otlp.endpoint);
+            // Made before the old collector gets its time, so that nothing falls between the two.
+            let fresh = is_moving.then(|| Streams::new(&self.resource, order.last.as_ref()));
+            if let Some(last) = order.last.filter(|_| is_moving || next.is_none()) {
+                self.push(&transport, last, true).await;
+            }
+            if let Some((fresh, next)) = fresh.zip(next.as_ref()) {
+                (self.streams, self.is_failing) = (fresh, false);
+                tracing::info!("pushing to {} from now on", next.otlp);
             }
         }
     }
 
     async fn push_regularly(&mut self, transport: &Transport, period: Duration) {
+        // Prometheus takes one sample a millisecond, and a push may have just been cut short.
+        tokio::time::sleep(Duration::from_millis(1)).await;
         let mut ticks = interval(period);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
         loop {
             ticks.tick().await;
-            self.push(transport, self.exporter.observe(Scheduler::snapshot), Duration::MAX).await;
+            self.push(transport, self.exporter.observe(Scheduler::snapshot), false).await;
         }
     }
 
     /// Nothing is kept for a later try: the next push has the same sums, and newer.
-    async fn push(&mut self, transport: &Transport, observation: Observation, patience: Duration) {
-        let snapshot = &observation.snapshot;
-        if self.streams.as_ref().is_some_and(|streams| streams.is_past(snapshot)) {
+    async fn push(&mut self, transport: &Transport, observation: Observation, is_last: bool) {
+        if self.streams.is_past(&observation.snapshot) {
             return;
         }
-        self.streams.take_if(|streams| !streams.continues(snapshot));
-        let is_first = std::mem::take(&mut self.is_first);
-        let streams = self.streams.get_or_insert_with(|| Streams::new(&self.resource, snapshot, is_first));
-        let (requests, points) = streams.collect(&observation);
+        let (requests, points) = self.streams.collect(&observation, is_last);
+        let patience = if is_last { FAREWELL } else { Duration::MAX };
         let send_all = async {
             // Points that the collector rejects in one request are no reason to withhold the others.
             let mut rejected = 0;

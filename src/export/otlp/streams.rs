@@ -1,5 +1,6 @@
-//! Turns observations into requests, through the SDK's observable instruments. Each instrument has one start
-//! time, that of its making, so sums that began earlier are pushed less what they held then.
+//! Turns observations into requests, through the SDK's observable instruments. An instrument's start time is that
+//! of its making, and a provider keeps it for ever. So a counter that restarts moves to a new provider, and sums that
+//! began before all this are pushed less what they held then.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -7,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use opentelemetry::metrics::{AsyncInstrument, Meter, MeterProvider};
 use opentelemetry::{InstrumentationScope, KeyValue};
 use opentelemetry_sdk::Resource;
@@ -30,26 +32,34 @@ const OVERHEAD: (usize, usize, usize) = (32, 12, 128);
 /// The most points of one instrument in one request. The SDK allocates for its limit, and merges points beyond it.
 const MAX_POINTS: usize = 4096;
 
+/// How long an instrument outlasts its metric: longer than its totals do, and than any interval.
+const MEMORY: Duration = Duration::from_secs(48 * 3600);
+
 type Attributes = Arc<[KeyValue]>;
 
 pub struct Streams {
+    resource: Resource,
+    families: HashMap<String, Family>,
+    /// Sums that began before this time have a baseline.
+    rebased_at: Duration,
+    latest: Duration,
+}
+
+/// The instruments that one collection made.
+struct Cohort {
     _provider: SdkMeterProvider,
     meter: Meter,
     reader: Arc<ManualReader>,
     /// For the instrument that is being made.
     next_limit: Arc<AtomicUsize>,
-    families: HashMap<String, Family>,
-    lineage: u64,
-    /// Set until the first collection, if sums had begun before it.
-    rebases_at: Option<Duration>,
-    latest: Duration,
 }
 
 struct Family {
+    cohort: Arc<Cohort>,
     queue: Arc<Mutex<Queue>>,
     limit: usize,
-    /// Sums that began before this time have a baseline.
-    rebased_at: Duration,
+    began: Duration,
+    seen_at: Duration,
     baselines: HashMap<Attributes, f64>,
 }
 
@@ -67,13 +77,54 @@ struct Filler<'a> {
     fixed: &'a [(String, String)],
     /// Most series share their labels with others, and so their attributes.
     shared: HashMap<(usize, usize), (Attributes, usize)>,
-    /// Each family's queue and limit, with the size of its texts and of its largest point.
-    filled: Vec<(Arc<Mutex<Queue>>, usize, usize, usize)>,
+    takes_held: bool,
+    newest: Option<Arc<Cohort>>,
+    /// For each cohort, by its address.
+    filled: IndexMap<usize, (Arc<Cohort>, Vec<Filled>)>,
 }
 
+/// A family's queue and limit, and the sizes of its texts and of its largest point.
+type Filled = (Arc<Mutex<Queue>>, usize, usize, usize);
+
 impl Streams {
-    /// With `is_first`, all sums are taken to begin now.
-    pub fn new(resource: &Resource, snapshot: &Snapshot, is_first: bool) -> Self {
+    /// Sums are pushed from the exporter's start, or from `baseline` on.
+    pub fn new(resource: &Resource, baseline: Option<&Observation>) -> Self {
+        let rebased_at = baseline.map_or(Duration::ZERO, |baseline| baseline.snapshot.taken_at);
+        let mut streams =
+            Self { resource: resource.clone(), families: HashMap::new(), rebased_at, latest: Duration::ZERO };
+        baseline.map(|baseline| streams.collect(baseline, true));
+        streams
+    }
+
+    /// Whether a later one was collected already.
+    pub fn is_past(&self, snapshot: &Snapshot) -> bool {
+        snapshot.taken_at < self.latest
+    }
+
+    /// The requests, and the number of their points. All are made at once, since a point's time is that of its
+    /// collection. `is_last` adds the counters that have a gap, as no later push will have them.
+    pub fn collect(&mut self, observation: &Observation, is_last: bool) -> (Vec<ResourceMetrics>, u64) {
+        self.latest = observation.snapshot.taken_at;
+        self.families.retain(|_, family| self.latest - family.seen_at < MEMORY);
+        let fixed = &observation.snapshot.plan.static_labels;
+        let mut filler = Filler {
+            streams: self,
+            fixed,
+            shared: HashMap::new(),
+            takes_held: is_last,
+            newest: None,
+            filled: IndexMap::new(),
+        };
+        let Ok(()) = write_all(observation, &mut filler);
+        let mut requests = Vec::new();
+        let points =
+            filler.filled.into_values().map(|(cohort, waiting)| cohort.collect(waiting, &mut requests)).sum();
+        (requests, points)
+    }
+}
+
+impl Cohort {
+    fn new(resource: &Resource) -> Self {
         let (reader, next_limit) = (Arc::new(ManualReader::default()), Arc::new(AtomicUsize::new(1)));
         let limit = next_limit.clone();
         let provider = SdkMeterProvider::builder()
@@ -85,38 +136,12 @@ impl Streams {
             .build();
         let scope =
             InstrumentationScope::builder(env!("CARGO_PKG_NAME")).with_version(env!("CARGO_PKG_VERSION"));
-        Self {
-            meter: provider.meter_with_scope(scope.build()),
-            _provider: provider,
-            reader,
-            next_limit,
-            families: HashMap::new(),
-            lineage: snapshot.health.lineage,
-            rebases_at: (!is_first).then_some(snapshot.taken_at),
-            latest: Duration::ZERO,
-        }
+        Self { meter: provider.meter_with_scope(scope.build()), _provider: provider, reader, next_limit }
     }
 
-    /// Whether the sums of `snapshot` go on from those pushed so far.
-    pub fn continues(&self, snapshot: &Snapshot) -> bool {
-        snapshot.health.lineage == self.lineage
-    }
-
-    /// Whether a later one was collected already.
-    pub fn is_past(&self, snapshot: &Snapshot) -> bool {
-        snapshot.taken_at < self.latest
-    }
-
-    /// The requests, and the number of their points. All are made at once, since a point's time is that of its
-    /// collection.
-    pub fn collect(&mut self, observation: &Observation) -> (Vec<ResourceMetrics>, u64) {
-        let fixed = &observation.snapshot.plan.static_labels;
-        let mut filler = Filler { streams: self, fixed, shared: HashMap::new(), filled: Vec::new() };
-        let Ok(()) = write_all(observation, &mut filler);
-        let mut waiting = filler.filled;
-        (self.rebases_at, self.latest) = (None, observation.snapshot.taken_at);
-
-        let (mut requests, mut points) = (Vec::new(), 0);
+    /// Returns the number of points.
+    fn collect(&self, mut waiting: Vec<Filled>, requests: &mut Vec<ResourceMetrics>) -> u64 {
+        let mut points = 0;
         while !waiting.is_empty() {
             let mut room = REQUEST_BYTES;
             waiting.retain(|(queue, limit, text_bytes, point_bytes)| {
@@ -131,10 +156,10 @@ impl Streams {
             self.reader.collect(&mut request).expect("the provider lives");
             requests.push(request);
         }
-        (requests, points)
+        points
     }
 
-    fn register(&mut self, descriptor: &Descriptor) -> Family {
+    fn register(self: &Arc<Self>, descriptor: &Descriptor) -> Family {
         let (name, unit) = names::translate(descriptor);
         let (queue, limit) =
             (Arc::<Mutex<Queue>>::default(), descriptor.expected_series.clamp(16, MAX_POINTS));
@@ -166,26 +191,37 @@ impl Streams {
                     .build();
             }
         }
-        let rebased_at =
-            self.rebases_at.filter(|_| descriptor.metric_type == MetricType::Counter).unwrap_or_default();
-        Family { queue, limit, rebased_at, baselines: HashMap::new() }
+        Family {
+            cohort: self.clone(),
+            queue,
+            limit,
+            began: descriptor.began,
+            seen_at: Duration::ZERO,
+            baselines: HashMap::new(),
+        }
     }
 }
 
 impl Sink for Filler<'_> {
     type Error = Infallible;
 
+    fn takes_held(&self) -> bool {
+        self.takes_held
+    }
+
     fn family<'a>(
         &mut self,
         descriptor: Descriptor,
         samples: impl Iterator<Item = Sample<'a>>,
     ) -> Result<(), Infallible> {
-        let key = format!("{} {}", descriptor.stem, descriptor.unit.unwrap_or_default());
-        if !self.streams.families.contains_key(&key) {
-            let family = self.streams.register(&descriptor);
-            self.streams.families.insert(key.clone(), family);
+        let key = format!("{} {:?} {:?}", descriptor.stem, descriptor.unit, descriptor.metric_type);
+        let Streams { resource, families, rebased_at, latest } = &mut *self.streams;
+        if families.get(&key).is_none_or(|family| family.began != descriptor.began) {
+            let cohort = self.newest.get_or_insert_with(|| Cohort::new(resource).into());
+            families.insert(key.clone(), cohort.register(&descriptor));
         }
-        let family = self.streams.families.get_mut(&key).expect("it was just made");
+        let family = families.get_mut(&key).expect("it was just made");
+        family.seen_at = *latest;
         let (mut queue, mut point_bytes) = (lock(&family.queue), 0);
         for sample in samples {
             let make = || attributes(&sample, self.fixed);
@@ -197,7 +233,9 @@ impl Sink for Filler<'_> {
                     .clone(),
                 _ => make(),
             };
-            let baseline = match sample.began < family.rebased_at {
+            let baseline = match descriptor.metric_type == MetricType::Counter
+                && sample.began.max(family.began) < *rebased_at
+            {
                 true => *family.baselines.entry(attributes.clone()).or_insert(sample.value),
                 false => 0.0,
             };
@@ -206,7 +244,11 @@ impl Sink for Filler<'_> {
         }
         if !queue.points.is_empty() {
             let text_bytes = OVERHEAD.2 + key.len() + descriptor.help.len();
-            self.filled.push((family.queue.clone(), family.limit, text_bytes, point_bytes));
+            let (_, filled) = self
+                .filled
+                .entry(Arc::as_ptr(&family.cohort).addr())
+                .or_insert((family.cohort.clone(), Vec::new()));
+            filled.push((family.queue.clone(), family.limit, text_bytes, point_bytes));
         }
         Ok(())
     }

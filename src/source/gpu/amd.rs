@@ -35,6 +35,7 @@ pub struct Amd {
 }
 
 struct Poller<'a> {
+    root: &'a Folder,
     gpus: &'a [Gpu],
     folder: Folder,
     /// Those of the last poll.
@@ -78,7 +79,7 @@ impl Driver for Amd {
         let gpus = self.devices[index as usize].as_ref().map_err(Clone::clone)?;
         let folder = gpus[0].pci_folder(&self.root);
         let had_folder = folder.path().exists();
-        let mut poller = Poller { gpus, folder, residencies: [None; 2] };
+        let mut poller = Poller { root: &self.root, gpus, folder, residencies: [None; 2] };
         // Throttling shows as a difference between two polls.
         poller.poll();
         if poller.residencies != [None; 2] {
@@ -94,6 +95,11 @@ impl Driver for Amd {
 impl Poller<'_> {
     fn poll(&mut self) -> Vec<Unit> {
         let mut units: Vec<_> = self.gpus.iter().cloned().map(Unit::new).collect();
+        // With partitions, a process uses one of those.
+        for unit in units.iter_mut().skip(usize::from(self.gpus.len() > 1)) {
+            unit.processes =
+                unit.gpu.number("uid").map(|uid| kfd::processes(self.root, uid)).unwrap_or_default();
+        }
         let status = self.folder.text("power/runtime_status");
         let is_asleep = matches!(status.as_deref(), Some("suspended" | "suspending"));
         let hwmon = self.folder.join("hwmon").entries().into_iter().next().unwrap_or_default();

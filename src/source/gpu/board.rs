@@ -132,6 +132,14 @@ impl Board {
         Ok(device.tallies.get_mut(&(gpu.instance, reading)).map_or(GpuValue::Level(value), GpuValue::Count))
     }
 
+    /// Each GPU or instance with each process that computes on it, as far as that is known within `window`.
+    pub fn processes(&self, window: Duration) -> Vec<(GpuId, u32)> {
+        let well =
+            self.devices.values().filter(|device| device.problem.is_none() && !device.is_stale(window));
+        let units = well.flat_map(|device| &device.units);
+        units.flat_map(|unit| unit.processes.iter().map(|&process| (unit.gpu.id, process))).collect()
+    }
+
     /// The step to each count's next value is not to be counted.
     pub fn interrupt(&mut self) {
         self.devices.values_mut().flat_map(|device| device.tallies.values_mut()).for_each(Tally::interrupt);

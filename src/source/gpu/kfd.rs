@@ -6,6 +6,7 @@ use std::{fs, io};
 use crate::host::{Folder, Gpu, GpuFault, GpuId, GpuProblem, GpuVendor};
 
 const NODES: &str = "sys/class/kfd/kfd/topology/nodes";
+const PROCESSES: &str = "sys/class/kfd/kfd/proc";
 /// A partition's number stands where the PCI function would.
 const PARTITION_BITS: u64 = 0x7;
 /// The HSA runtime gives these for every GPU, and its own version as the capability.
@@ -41,6 +42,21 @@ pub fn devices(root: &Folder) -> Vec<Result<Vec<Gpu>, GpuProblem>> {
         }
     }
     (0..).zip(devices).map(|(index, nodes)| Ok(describe_device(root, index, &nodes?))).collect()
+}
+
+/// The processes that hold memory of the GPU or partition whose attribute `uid` this is.
+pub fn processes(root: &Folder, uid: u64) -> Vec<u32> {
+    let (all, nodes) = (root.join(PROCESSES), root.join(NODES));
+    let processes = all.numbered("");
+    let is_it = |node: &Folder| {
+        node.text("properties")
+            .is_some_and(|text| pci_id(&text.lines().filter_map(property).collect()) == Some(uid))
+    };
+    let node = || nodes.entries().into_iter().map(|number| nodes.join(number)).find(is_it)?.text("gpu_id");
+    let Some(id) = processes.first().and_then(|_| node()) else { return Vec::new() };
+    let uses_it =
+        |process: &u32| all.parse::<u64>(&format!("{process}/vram_{id}")).is_some_and(|bytes| bytes > 0);
+    processes.into_iter().filter(uses_it).collect()
 }
 
 fn property(line: &str) -> Option<(String, u64)> {

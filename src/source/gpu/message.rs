@@ -37,11 +37,13 @@ impl From<Result<Vec<Unit>, GpuProblem>> for Poll {
 pub struct Unit {
     pub gpu: Gpu,
     pub values: BTreeMap<GpuReading, Result<f64, GpuProblem>>,
+    /// Those that compute on it, by the host's numbers.
+    pub processes: Vec<u32>,
 }
 
 impl Unit {
     pub fn new(gpu: Gpu) -> Self {
-        Self { gpu, values: BTreeMap::new() }
+        Self { gpu, values: BTreeMap::new(), processes: Vec::new() }
     }
 
     /// Takes the readings for which `is_unwanted` holds to be unsupported.

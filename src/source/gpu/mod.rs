@@ -86,6 +86,12 @@ impl GpuSource {
         gpus
     }
 
+    /// Each GPU or instance with each process that computes on it.
+    pub fn processes(&self) -> Vec<(GpuId, u32)> {
+        let watches = self.watches.iter().filter(|_| !self.is_paused);
+        watches.flat_map(|watch| watch.helper.board().processes(watch.window)).collect()
+    }
+
     /// What the files alone tell, which is nothing of NVIDIA's.
     pub fn describe_offline(host: &Host) -> Gpus {
         let (mut board, mut gpus) = (board::Board::new(GpuVendor::Amd), Gpus::default());

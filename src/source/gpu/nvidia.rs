@@ -115,6 +115,11 @@ impl<'a> Poller<'a> {
 
         let instances = self.instances(&mut whole.gpu).map_err(|error| problem(id, &error))?;
         let mut units = Vec::from_iter([whole].into_iter().chain(instances));
+        for process in self.device.running_compute_processes().unwrap_or_default() {
+            // NVML gives an instance only with MIG.
+            let user = units.iter_mut().find(|unit| unit.gpu.id.instance == process.gpu_instance_id);
+            user.into_iter().for_each(|unit| unit.processes.push(process.pid));
+        }
         if let Some(gpm) = &mut self.gpm {
             gpm.read(&self.device, &mut units);
         }

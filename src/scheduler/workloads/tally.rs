@@ -1,0 +1,40 @@
+//! What one workload has gained in one column, and its scaling.
+
+use std::time::Duration;
+
+/// A workload may run this long without a turn on the counters before its series are absent.
+const PATIENCE: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    /// Since the last estimate: the count, the nanoseconds enabled and those running.
+    gained: [u64; 3],
+    /// What nested workloads have counted, and is not subtracted yet.
+    pub owed: f64,
+    /// Since the start: the nanoseconds running, and enabled.
+    pub times: [f64; 2],
+}
+
+impl Tally {
+    pub fn add(&mut self, gained: [u64; 3]) {
+        self.gained.iter_mut().zip(gained).for_each(|(total, gain)| *total = total.wrapping_add(gain));
+        self.times = [self.times[0] + gained[2] as f64, self.times[1] + gained[1] as f64];
+    }
+
+    /// The scaled count. Time without a turn waits for the next estimate, and is not lost.
+    pub fn take(&mut self) -> Option<f64> {
+        let [count, enabled, running] = self.gained;
+        if running == 0 {
+            return (Duration::from_nanos(enabled) < PATIENCE).then_some(0.0);
+        }
+        self.gained = [0; 3];
+        Some(count as f64 * (enabled as f64 / running as f64).max(1.0))
+    }
+
+    /// `count` less what is owed, as far as it goes: the two are read at different moments.
+    pub fn settle(&mut self, count: f64) -> f64 {
+        let paid = self.owed.min(count);
+        self.owed -= paid;
+        count - paid
+    }
+}
