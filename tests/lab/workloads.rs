@@ -23,8 +23,11 @@ fn two_cgroups_get_their_own_instructions_also_while_multiplexed() {
                     .map(|name| scrape.value(&format!("papi_workload_{name} cgroup=/{cgroup}")));
                 println!("{method}: {found} for {expected}, at coverage {coverage:.2}");
                 assert_near(found, expected, tolerance);
-                assert_eq!(coverage < 0.95, host == crowd);
             }
+            assert_eq!(
+                scrape.value("papi_metric_coverage_ratio metric=workload:PAPI_TOT_INS") < 0.95,
+                host == crowd
+            );
         }
     }
 }
