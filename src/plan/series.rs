@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use smallvec::SmallVec;
 
 use super::gpus;
 use super::labels::{Labels, Location, locations};
@@ -16,14 +17,15 @@ use crate::host::{Accrual, Cpu, Gpu, GpuId, Host, IdList, Level, Role};
 #[derive(Clone, Debug)]
 pub struct Series {
     pub labels: Labels,
-    pub sums: Vec<Sum>,
+    /// Most series are one term, and a reading finds that in place.
+    pub sums: SmallVec<[Sum; 1]>,
     pub instructions: Arc<[Instruction]>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Sum {
     /// Each a coefficient and a slot.
-    pub terms: Vec<(f64, usize)>,
+    pub terms: SmallVec<[(f64, usize); 1]>,
     /// Of current levels, and not a sum of counts.
     pub is_level: bool,
 }

@@ -245,14 +245,16 @@ impl Groups {
         self.is_paused
     }
 
-    /// For each slot, its counter if that is open.
-    pub fn counters(&self, plan: &Plan) -> Vec<Option<BorrowedFd<'_>>> {
+    /// For each slot, its counter if that is open; and unless that counts all the time, a number for its group.
+    pub fn counters(&self, plan: &Plan) -> Vec<Option<(BorrowedFd<'_>, Option<usize>)>> {
         let mut counters = vec![None; plan.slots];
         for (group, tracked) in plan.groups.iter().zip(&self.tracked) {
             for part in &tracked.parts {
+                let number = (&*group.site.pmu != "software").then(|| group.members[part.members[0]].slot);
                 let Status::Open(meter) = &part.status else { continue };
                 for (position, &member) in part.members.iter().enumerate() {
-                    counters[group.members[member].slot] = meter.counters.descriptor(position);
+                    counters[group.members[member].slot] =
+                        meter.counters.descriptor(position).map(|counter| (counter, number));
                 }
             }
         }

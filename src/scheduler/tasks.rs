@@ -192,7 +192,7 @@ impl TaskCounters<'_> {
         totals.add(metrics, &slots.collect::<Vec<_>>(), elapsed, elapsed, Duration::MAX);
         let outcome = |(metric, counted): (&crate::plan::Metric, super::MetricSnapshot)| {
             metric.unavailable().cloned().map_or(Ok(()), Err)?;
-            let terms = || metric.series.iter().flat_map(|series| &series.sums).map(|sum| &sum.terms);
+            let terms = || metric.series.iter().flat_map(|series| &series.sums).map(|sum| &sum.terms[..]);
             terms().flatten().try_for_each(|&(_, column)| events[columns[column].1].clone().map(drop))?;
             let differs = |a: &(f64, usize), b: &(f64, usize)| columns[a.1].1 == columns[b.1].1 && a.0 != b.0;
             if terms().any(|terms| terms.iter().any(|a| terms.iter().any(|b| differs(a, b)))) {

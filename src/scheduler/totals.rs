@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::interval::{Slot, State};
 use super::snapshot::{MetricSnapshot, Value};
 use super::window::Window;
@@ -36,7 +38,7 @@ struct Record {
 
 #[derive(Default)]
 struct MetricTotals {
-    series: Vec<SeriesTotals>,
+    series: SmallVec<[SeriesTotals; 1]>,
     began: Duration,
     coverage: Option<f64>,
     counted: Duration,
@@ -47,12 +49,13 @@ struct MetricTotals {
 #[derive(Default)]
 struct SeriesTotals {
     /// Each sum since the start, signed, and then the seconds measured.
-    sums: Vec<f64>,
+    sums: SmallVec<[f64; 2]>,
     /// A counter's highest value so far.
     highest: f64,
     /// All its coefficients are whole numbers, so an estimate's fraction means nothing.
     is_whole: bool,
-    window: Window,
+    /// A gauge's.
+    window: Option<Box<Window>>,
     state: State,
     /// A gap that no snapshot has shown yet.
     gap: Option<Reason>,
@@ -62,7 +65,7 @@ impl Totals {
     /// Changes from `old` to `new`. A series keeps its totals, now or whenever it returns.
     pub fn adopt(&mut self, old: &[plan::Metric], new: &[plan::Metric], now: Duration) {
         // The window of a series that was away would span the time without it.
-        self.retired.values_mut().for_each(|series| series.window.restart(now, &series.sums));
+        self.retired.values_mut().for_each(|series| series.restart_window(now));
         let mut counted = HashMap::new();
         for (metric, totals) in old.iter().zip(self.metrics.drain(..)) {
             counted.insert(&metric.name, (totals.coverage, totals.counted, totals.unconfirmed));
@@ -75,10 +78,11 @@ impl Totals {
                 let mut totals =
                     kept.filter(|kept| kept.sums.len() == series.sums.len() + 1).unwrap_or_else(|| {
                         let mut fresh = SeriesTotals {
-                            sums: vec![0.0; series.sums.len() + 1],
+                            sums: smallvec![0.0; series.sums.len() + 1],
+                            window: (metric.family.metric_type == MetricType::Gauge).then(Box::default),
                             ..SeriesTotals::default()
                         };
-                        fresh.window.restart(now, &fresh.sums);
+                        fresh.restart_window(now);
                         fresh
                     });
                 totals.is_whole =
@@ -121,7 +125,7 @@ impl Totals {
     /// Begins every gauge's window at `now`.
     pub fn start(&mut self, now: Duration) {
         for series in self.metrics.iter_mut().flat_map(|metric| &mut metric.series) {
-            series.window.restart(now, &series.sums);
+            series.restart_window(now);
         }
     }
 
@@ -138,14 +142,15 @@ impl Totals {
             let (mut coverage, mut is_measured) = (f64::INFINITY, !metric.series.is_empty());
             for (series, totals) in metric.series.iter().zip(&mut totals.series) {
                 coverage = coverage.min(totals.add(series, slots, elapsed));
-                let is_gauge = metric.family.metric_type == MetricType::Gauge;
                 match totals.state {
-                    State::Measured if is_gauge => totals.window.advance(now, &totals.sums, window),
-                    State::Measured | State::Waiting => {}
+                    State::Measured => {
+                        totals.window.iter_mut().for_each(|own| own.advance(now, &totals.sums, window))
+                    }
+                    State::Waiting => {}
                     State::Late(_) => is_measured = false,
                     State::Missed(reason) => {
                         (totals.gap, is_measured) = (Some(reason), false);
-                        totals.window.restart(now, &totals.sums);
+                        totals.restart_window(now);
                     }
                 }
             }
@@ -161,7 +166,7 @@ impl Totals {
             for (series, state) in metric.series.iter().zip(&mut totals.series) {
                 if let Some(State::Missed(reason)) = series.slots().map(|slot| slots[slot].state).max() {
                     (state.gap, totals.unconfirmed) = (Some(reason), Duration::ZERO);
-                    state.window.restart(now, &state.sums);
+                    state.restart_window(now);
                 }
             }
         }
@@ -216,6 +221,10 @@ impl Totals {
 }
 
 impl SeriesTotals {
+    fn restart_window(&mut self, now: Duration) {
+        self.window.iter_mut().for_each(|window| window.restart(now, &self.sums));
+    }
+
     /// Returns the lowest coverage among its slots.
     fn add(&mut self, series: &plan::Series, slots: &[Slot], elapsed: Duration) -> f64 {
         let mut coverage = f64::INFINITY;
@@ -263,7 +272,9 @@ impl SeriesTotals {
         if metric_type == MetricType::Counter || gap.is_some() {
             return undefined;
         }
-        let difference = |index: usize| self.sums[index] - self.window.baseline(index);
+        let difference = |index: usize| {
+            self.sums[index] - self.window.as_ref().map_or(0.0, |window| window.baseline(index))
+        };
         let sum =
             |index: usize| if series.sums[index].is_level { self.sums[index] } else { difference(index) };
         evaluate(&series.instructions, sum, difference(series.sums.len()), scratch)

@@ -24,7 +24,7 @@ pub use gpu::{GpuSource, GpuValue, run_gpu_helper, write_cuda_attributes};
 pub use perf::Perf;
 pub use privilege::{limit_capabilities, with_file_access};
 pub use probe::Prober;
-pub use shares::{ANCESTORS, Attribution, Share, Shares, Tap};
+pub use shares::{ANCESTORS, Attribution, Share, Shares, Tap, Wanted};
 pub use task::{Task, TaskPerf, threads};
 
 use crate::catalog::{Event, Unavailable};

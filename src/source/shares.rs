@@ -5,11 +5,25 @@ use std::os::fd::BorrowedFd;
 /// How many levels from the root are kept with a share.
 pub const ANCESTORS: usize = 12;
 
-/// An open counter, and its position among those of its CPU.
+/// An open counter, and what is wanted of it.
 pub struct Tap<'a> {
     pub cpu: u32,
-    pub position: usize,
+    pub wanted: Wanted,
     pub counter: BorrowedFd<'a>,
+}
+
+/// Each with its position among those of its CPU. The times cost most to read, and a group has them in common.
+#[derive(Clone, Copy)]
+pub enum Wanted {
+    Count(usize),
+    Times(usize),
+}
+
+/// How many of each a CPU has at most.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Width {
+    pub counts: usize,
+    pub times: usize,
 }
 
 /// Shares out counters among cgroups. Dropping it stops that.
@@ -26,7 +40,7 @@ pub trait Attribution: Send {
 pub struct Shares {
     pub(super) keys: Vec<[u64; 2]>,
     pub(super) words: Vec<u64>,
-    pub(super) width: usize,
+    pub(super) width: Width,
     pub count: usize,
     /// Some counts found no room, and it is not known whose.
     pub is_incomplete: bool,
@@ -37,20 +51,25 @@ pub struct Share<'a> {
     pub cpu: u32,
     /// From the root, and then zeros.
     pub ancestors: &'a [u64],
-    /// For each position: the count, the nanoseconds enabled and those running.
-    pub counters: &'a [[u64; 3]],
+    pub counts: &'a [u64],
+    /// The nanoseconds enabled, and running.
+    pub times: &'a [[u64; 2]],
+}
+
+impl Width {
+    /// Of a share.
+    pub fn words(self) -> usize {
+        ANCESTORS + self.counts + 2 * self.times
+    }
 }
 
 impl Shares {
-    pub(super) fn words_each(width: usize) -> usize {
-        ANCESTORS + 3 * width
-    }
-
     pub fn iter(&self) -> impl Iterator<Item = Share<'_>> {
-        let values = self.words.chunks_exact(Self::words_each(self.width));
+        let values = self.words.chunks_exact(self.width.words());
         self.keys[..self.count].iter().zip(values).map(|(&[cgroup, cpu], words)| {
             let (ancestors, counters) = words.split_at(ANCESTORS);
-            Share { cgroup, cpu: cpu as u32, ancestors, counters: counters.as_chunks().0 }
+            let (counts, times) = counters.split_at(self.width.counts);
+            Share { cgroup, cpu: cpu as u32, ancestors, counts, times: times.as_chunks().0 }
         })
     }
 }

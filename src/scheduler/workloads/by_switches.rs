@@ -2,19 +2,21 @@
 
 use std::path::Path;
 
+use indexmap::IndexSet;
+
 use super::roster::Roster;
 use crate::catalog::Unavailable;
 use crate::plan::Plan;
 use crate::scheduler::groups::Groups;
-use crate::source::{Attribution, Backend, Shares, Tap};
+use crate::source::{Attribution, Backend, Shares, Tap, Wanted};
 
 /// Pairs of a cgroup and a CPU that one interval has room for: at first for each CPU, at least, and at most.
 const ENTRIES: (usize, usize, usize) = (128, 1 << 14, 1 << 20);
 
 pub struct BySwitches {
     attribution: Box<dyn Attribution>,
-    /// For each CPU, the column at each position.
-    columns: Vec<Vec<usize>>,
+    /// For each CPU and each of its counts: the column, and the position of its times if it has any.
+    columns: Vec<Vec<(usize, Option<usize>)>>,
     pub shares: Shares,
     entries: usize,
 }
@@ -32,10 +34,20 @@ impl BySwitches {
         let mut columns =
             vec![Vec::new(); inputs.iter().map(|input| input.cpu as usize + 1).max().unwrap_or(0)];
         let mut taps = Vec::new();
-        for input in inputs {
-            let position = columns[input.cpu as usize].len();
-            columns[input.cpu as usize].push(input.column);
-            taps.extend(counters[input.slot].map(|counter| Tap { cpu: input.cpu, position, counter }));
+        for inputs in inputs.chunk_by(|a, b| a.cpu == b.cpu) {
+            let (cpu, mut timed) = (inputs[0].cpu, IndexSet::new());
+            for (input, (counter, group)) in
+                inputs.iter().filter_map(|input| Some((input, counters[input.slot]?)))
+            {
+                let times = group.map(|group| timed.insert_full(group));
+                taps.push(Tap { cpu, wanted: Wanted::Count(columns[cpu as usize].len()), counter });
+                taps.extend(times.filter(|&(_, is_new)| is_new).map(|(position, _)| Tap {
+                    cpu,
+                    wanted: Wanted::Times(position),
+                    counter,
+                }));
+                columns[cpu as usize].push((input.column, times.map(|(position, _)| position)));
+            }
         }
         if taps.is_empty() {
             return Ok(None);
@@ -56,10 +68,11 @@ impl BySwitches {
     pub fn credit(&self, roster: &mut Roster) {
         for share in self.shares.iter() {
             let Some(workload) = roster.owner_of(&share) else { continue };
-            for (&column, &gained) in
-                self.columns.get(share.cpu as usize).into_iter().flatten().zip(share.counters)
+            for (&(column, times), &count) in
+                self.columns.get(share.cpu as usize).into_iter().flatten().zip(share.counts)
             {
-                workload.tallies[column].add(gained);
+                let [enabled, running] = times.map_or([1; 2], |position| share.times[position]);
+                workload.tallies[column].add([count, enabled, running]);
             }
         }
     }

@@ -210,44 +210,40 @@ impl Workloads {
         self.common.add(metrics, &blank, now, elapsed, self.window);
 
         let own_groups = if let Counting::Cgroups(open) = &self.counting { Some(open) } else { None };
-        let (mut times, mut nested) = (Vec::new(), Vec::new());
+        // The method `perf` counts a nested workload in those around it too.
+        let nested = self
+            .roster
+            .workloads
+            .values()
+            .filter_map(|inner| Some((own_groups.and(inner.enclosing)?, inner.tallies.clone())));
+        for (enclosing, inner) in nested.collect::<Vec<_>>() {
+            let tallies = self
+                .roster
+                .workloads
+                .get_mut(&enclosing)
+                .into_iter()
+                .flat_map(|workload| &mut workload.tallies);
+            tallies.zip(&inner).for_each(|(outer, inner)| outer.subtract(inner));
+        }
+        let (mut times, mut slots) = (Vec::new(), blank.clone());
         for (&serial, workload) in &mut self.roster.workloads {
-            let gap =
-                own_groups.and_then(|open| open.gap(serial, workload.cgroup.as_ref().map(|cgroup| cgroup.0)));
+            let gap = state(
+                own_groups.and_then(|open| open.gap(serial, workload.cgroup.as_ref().map(|cgroup| cgroup.0))),
+            );
             times.clear();
             times.extend(workload.tallies.iter().flat_map(|tally| tally.times));
             workload.window.advance(now, &times, self.window);
-            for (column, (tally, slot)) in workload.tallies.iter_mut().zip(&mut workload.slots).enumerate() {
+            for (column, (tally, slot)) in workload.tallies.iter_mut().zip(&mut slots).enumerate() {
                 let within = |index: usize| times[index] - workload.window.baseline(index);
-                let (count, share) = (tally.take(), within(2 * column) / within(2 * column + 1));
-                *slot = Slot {
-                    value: count.unwrap_or(0.0),
-                    state: blank[column].state.max(state(gap)).max(if count.is_some() {
-                        State::Measured
-                    } else {
-                        State::Waiting
-                    }),
-                    coverage: share.is_finite().then_some(share.min(1.0)),
-                    ..blank[column]
-                };
-                nested.extend(
-                    own_groups.and(workload.enclosing).map(|enclosing| (enclosing, column, slot.value)),
-                );
+                let (state, share) =
+                    (blank[column].state.max(gap), within(2 * column) / within(2 * column + 1));
+                let count = tally.take(state == State::Measured);
+                slot.value = count.unwrap_or(0.0);
+                slot.state = state.max(if count.is_some() { State::Measured } else { State::Waiting });
+                slot.coverage = share.is_finite().then_some(share.min(1.0));
             }
-        }
-        for (enclosing, column, count) in nested {
-            self.roster
-                .workloads
-                .entry(enclosing)
-                .and_modify(|workload| workload.tallies[column].owed += count);
-        }
-        for workload in self.roster.workloads.values_mut() {
-            for (tally, slot) in workload.tallies.iter_mut().zip(&mut workload.slots) {
-                slot.value = tally.settle(slot.value);
-                // Counts that the enclosing workload missed are not in its own.
-                tally.owed = if matches!(slot.state, State::Missed(_)) { 0.0 } else { tally.owed };
-            }
-            workload.totals.add(metrics, &workload.slots, now, elapsed, self.window);
+            workload.coverage = slots.iter().filter_map(|slot| slot.coverage).reduce(f64::min);
+            workload.totals.add(metrics, &slots, now, elapsed, self.window);
         }
     }
 

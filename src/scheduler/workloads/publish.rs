@@ -31,7 +31,7 @@ impl Workloads {
                 }
                 metric.coverage = metric.coverage.into_iter().chain(coverage).reduce(f64::min);
             });
-            let coverage = workload.slots.iter().filter_map(|slot| slot.coverage).reduce(f64::min);
+            let coverage = workload.coverage;
             rows.push(WorkloadRow {
                 labels: workload.labels.clone(),
                 began: workload.began,

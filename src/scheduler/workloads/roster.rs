@@ -1,12 +1,13 @@
 //! The workloads that have series, and which of them owns each cgroup.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
+
 use super::tally::Tally;
 use crate::plan::{Labels, WorkloadPlan};
-use crate::scheduler::interval::Slot;
 use crate::scheduler::totals::Totals;
 use crate::scheduler::window::Window;
 use crate::source::{Cgroup, Share};
@@ -14,12 +15,12 @@ use crate::source::{Cgroup, Share};
 /// How long a finished workload's last totals stay.
 const LINGER: Duration = Duration::from_secs(300);
 
-/// Workloads are numbered as they come, so an enclosing one has the lower number unless it was left out at first.
+/// Workloads are numbered as they come.
 pub type Serial = u64;
 
 #[derive(Default)]
 pub struct Roster {
-    pub workloads: BTreeMap<Serial, Workload>,
+    pub workloads: IndexMap<Serial, Workload, foldhash::fast::RandomState>,
     /// Live workloads that have no series for want of room, and pods that have none for want of a name.
     pub omitted: [usize; 2],
     by_labels: HashMap<Labels, Serial>,
@@ -28,6 +29,8 @@ pub struct Roster {
     /// Those of the scan before, as a cgroup's last counts can come after its end.
     former_owners: HashMap<u64, Option<Serial>>,
     next: Serial,
+    /// Whether one had finished at the last scan.
+    has_finished: bool,
 }
 
 pub struct Workload {
@@ -37,9 +40,9 @@ pub struct Workload {
     pub enclosing: Option<Serial>,
     pub began: Duration,
     finished_at: Duration,
-    /// These two have one for each column.
+    /// One for each column.
     pub tallies: Vec<Tally>,
-    pub slots: Vec<Slot>,
+    pub coverage: Option<f64>,
     /// Of the tallies' times.
     pub window: Window,
     pub totals: Totals,
@@ -70,7 +73,7 @@ impl Roster {
             .collect();
         leaving.sort_unstable_by(|a, b| b.cmp(a));
         while self.workloads.len() > room {
-            let newest = self.workloads.keys().next_back().copied();
+            let newest = self.workloads.keys().max().copied();
             self.remove(leaving.pop().map(|(_, serial)| serial).or(newest));
         }
 
@@ -89,11 +92,15 @@ impl Roster {
             }
             owners.push(own.or(enclosing));
         }
+        self.has_finished = !leaving.is_empty();
         let owners = cgroups.iter().map(|cgroup| cgroup.id).zip(owners).collect();
         self.former_owners = std::mem::replace(&mut self.owners, owners);
     }
 
     pub fn expire(&mut self, now: Duration) {
+        if !self.has_finished {
+            return;
+        }
         self.workloads.retain(|_, workload| {
             let stays = workload.cgroup.is_some() || now - workload.finished_at < LINGER;
             stays || self.by_labels.remove(&workload.labels).is_none()
@@ -133,7 +140,7 @@ impl Roster {
             began,
             finished_at: began,
             tallies: Vec::new(),
-            slots: Vec::new(),
+            coverage: None,
             window: Window::default(),
             totals: Totals::default(),
         };
@@ -145,7 +152,7 @@ impl Roster {
     }
 
     fn remove(&mut self, serial: Option<Serial>) {
-        if let Some(workload) = serial.and_then(|serial| self.workloads.remove(&serial)) {
+        if let Some(workload) = serial.and_then(|serial| self.workloads.swap_remove(&serial)) {
             self.by_labels.remove(&workload.labels);
         }
     }
@@ -154,8 +161,7 @@ impl Roster {
 impl Workload {
     pub fn adopt(&mut self, old: &WorkloadPlan, new: &WorkloadPlan, now: Duration) {
         self.totals.adopt(&old.metrics, &new.metrics, now);
-        (self.tallies, self.slots) =
-            (vec![Tally::default(); new.columns.len()], vec![Slot::default(); new.columns.len()]);
+        self.tallies = vec![Tally::default(); new.columns.len()];
         self.window.restart(now, &vec![0.0; 2 * new.columns.len()]);
     }
 }

@@ -10,7 +10,7 @@ pub struct Tally {
     /// Since the last estimate: the count, the nanoseconds enabled and those running.
     gained: [u64; 3],
     /// What nested workloads have counted, and is not subtracted yet.
-    pub owed: f64,
+    owed: f64,
     /// Since the start: the nanoseconds running, and enabled.
     pub times: [f64; 2],
 }
@@ -21,20 +21,26 @@ impl Tally {
         self.times = [self.times[0] + gained[2] as f64, self.times[1] + gained[1] as f64];
     }
 
-    /// The scaled count. Time without a turn waits for the next estimate, and is not lost.
-    pub fn take(&mut self) -> Option<f64> {
-        let [count, enabled, running] = self.gained;
-        if running == 0 {
-            return (Duration::from_nanos(enabled) < PATIENCE).then_some(0.0);
-        }
-        self.gained = [0; 3];
-        Some(count as f64 * (enabled as f64 / running as f64).max(1.0))
+    /// Takes note of what a nested workload has gained.
+    pub fn subtract(&mut self, nested: &Self) {
+        self.owed += nested.estimate().unwrap_or(0.0);
     }
 
-    /// `count` less what is owed, as far as it goes: the two are read at different moments.
-    pub fn settle(&mut self, count: f64) -> f64 {
-        let paid = self.owed.min(count);
-        self.owed -= paid;
-        count - paid
+    /// The scaled count, less what is owed as far as it goes: the two are read at different moments. Time without a turn
+    /// waits for the next estimate. Unless the interval `is_whole`, this count may lack what is owed, and the rest is let go.
+    pub fn take(&mut self, is_whole: bool) -> Option<f64> {
+        let estimate = self.estimate();
+        let paid = self.owed.min(estimate.unwrap_or(0.0));
+        self.owed = if is_whole { self.owed - paid } else { 0.0 };
+        let Some(count) = estimate else {
+            return (Duration::from_nanos(self.gained[1]) < PATIENCE).then_some(0.0);
+        };
+        self.gained = [0; 3];
+        Some(count - paid)
+    }
+
+    fn estimate(&self) -> Option<f64> {
+        let [count, enabled, running] = self.gained;
+        (running > 0).then(|| count as f64 * (enabled as f64 / running as f64).max(1.0))
     }
 }

@@ -23,7 +23,8 @@ pub enum Helper {
     MapLookup = 1,
     MapUpdate = 2,
     CurrentCpu = 8,
-    ReadCounter = 55,
+    ReadCount = 22,
+    ReadCountAndTimes = 55,
     CurrentCgroup = 80,
     AncestorCgroup = 123,
 }
@@ -41,6 +42,8 @@ pub enum Operation {
 pub enum Condition {
     IsZero,
     IsNotZero,
+    /// A helper gives an error as a small negative number.
+    IsNoError,
 }
 
 #[derive(Clone, Copy)]
@@ -60,6 +63,8 @@ const STORE_IMMEDIATE_64: u8 = 0x7a;
 const LOAD_WIDE_IMMEDIATE: u8 = 0x18;
 const JUMP_IF_EQUAL: u8 = 0x15;
 const JUMP_IF_NOT_EQUAL: u8 = 0x55;
+/// Without sign.
+const JUMP_IF_AT_LEAST: u8 = 0x35;
 const CALL: u8 = 0x85;
 const EXIT: u8 = 0x95;
 /// As the source of a wide load: the immediate is a map's descriptor.
@@ -110,11 +115,13 @@ impl Assembler {
 
     /// Jumps over what `body` emits unless the condition holds.
     pub fn when(&mut self, register: Register, condition: Condition, body: impl FnOnce(&mut Self)) {
-        let (jump, opcode) = match condition {
-            Condition::IsZero => (self.0.len(), JUMP_IF_NOT_EQUAL),
-            Condition::IsNotZero => (self.0.len(), JUMP_IF_EQUAL),
+        let (opcode, number) = match condition {
+            Condition::IsZero => (JUMP_IF_NOT_EQUAL, 0),
+            Condition::IsNotZero => (JUMP_IF_EQUAL, 0),
+            Condition::IsNoError => (JUMP_IF_AT_LEAST, -4095),
         };
-        self.emit(opcode, register as u8, 0, 0, 0);
+        let jump = self.0.len();
+        self.emit(opcode, register as u8, 0, 0, number);
         body(self);
         self.0[jump].offset = (self.0.len() - jump - 1) as i16;
     }

@@ -14,7 +14,8 @@ use perf_event::events::Software;
 use perf_event::{Builder, Counter};
 use program::{Layout, Maps};
 
-use super::{Attribution, Shares, Tap};
+use super::shares::Width;
+use super::{Attribution, Shares, Tap, Wanted};
 use crate::catalog::{Reason, Unavailable};
 
 /// A CPU's state may have 32 KiB, and each counter costs time at every switch.
@@ -34,8 +35,11 @@ pub struct Switches {
 impl Switches {
     /// Without taps, it only tries whether the kernel allows all this. `tree` is the root of the cgroups.
     pub fn attach(taps: &[Tap], entries: usize, tree: &Path) -> Result<Self, Unavailable> {
-        let layout = Layout { width: taps.iter().map(|tap| tap.position + 1).max().unwrap_or(1) };
-        if layout.width > MAX_WIDTH {
+        let layout = Layout(taps.iter().fold(Width { counts: 1, times: 0 }, |width, tap| match tap.wanted {
+            Wanted::Count(position) => Width { counts: width.counts.max(position + 1), ..width },
+            Wanted::Times(position) => Width { times: width.times.max(position + 1), ..width },
+        }));
+        if layout.0.counts > MAX_WIDTH {
             return Err(Reason::NoBpf.because(format!("the BPF program reads at most {MAX_WIDTH} events")));
         }
         calls::privileged(|| Self::try_attach(taps, layout, entries, tree)).map_err(|error| {
@@ -52,14 +56,18 @@ impl Switches {
         let cpus = taps.iter().map(|tap| tap.cpu as usize + 1).max().unwrap_or(1);
         let shares = || calls::create_map(MapKind::Hash, 16, layout.share_bytes(), entries);
         let maps = Maps {
-            counters: calls::create_map(MapKind::Counters, 4, 4, cpus * layout.width)?,
+            counters: calls::create_map(MapKind::Counters, 4, 4, cpus * layout.taps())?,
             state: calls::create_map(MapKind::ArrayForEachCpu, 4, layout.state_bytes(), 1)?,
             shares: [shares()?, shares()?],
         };
         for tap in taps {
+            let position = match tap.wanted {
+                Wanted::Count(position) => position,
+                Wanted::Times(position) => layout.0.counts + position,
+            };
             calls::put_counter(
                 &maps.counters,
-                (tap.cpu as usize * layout.width + tap.position) as u32,
+                (tap.cpu as usize * layout.taps() + position) as u32,
                 tap.counter,
             )?;
         }
@@ -122,13 +130,10 @@ impl Attribution for Switches {
     }
 
     fn drain(&mut self, shares: &mut Shares) {
-        let map = WordMap {
-            map: &self.maps.shares[self.current ^ 1],
-            words: Shares::words_each(self.layout.width),
-        };
+        let map = WordMap { map: &self.maps.shares[self.current ^ 1], words: self.layout.0.words() };
         let taken = calls::privileged(|| map.take_all(&mut shares.keys, &mut shares.words));
         shares.is_incomplete = std::mem::take(&mut self.has_lost) || taken.is_err();
-        (shares.count, shares.width) = (taken.unwrap_or(0), self.layout.width);
+        (shares.count, shares.width) = (taken.unwrap_or(0), self.layout.0);
     }
 }
 

@@ -6,11 +6,12 @@
 
 use std::os::fd::OwnedFd;
 
-use super::assembler::Condition::{IsNotZero, IsZero};
+use super::assembler::Condition::{IsNoError, IsNotZero, IsZero};
 use super::assembler::Operation::{Add, Move, Multiply, Subtract, Xor};
 use super::assembler::Register::{self, Frame, R0, R1, R2, R3, R4, R6, R7, R8, R9};
 use super::assembler::{Assembler, Helper, Instruction};
-use crate::source::{ANCESTORS, Shares};
+use crate::source::ANCESTORS;
+use crate::source::shares::Width;
 
 /// The registers that outlast a call.
 const STATE: Register = R6;
@@ -32,22 +33,24 @@ const LAST_READINGS: i16 = 16;
 const ONLY_IF_ABSENT: i32 = 1;
 
 pub struct Maps {
-    /// Counter `k` of CPU `c` is at `c × width + k`.
+    /// CPU by CPU: those for its counts, and then those for its times.
     pub counters: OwnedFd,
     /// One for each CPU.
     pub state: OwnedFd,
     pub shares: [OwnedFd; 2],
 }
 
-/// The sizes that follow from `width`, the number of counters on a CPU.
+/// The sizes that follow from the taps.
 #[derive(Clone, Copy)]
-pub struct Layout {
-    pub width: usize,
-}
+pub struct Layout(pub Width);
 
 impl Layout {
+    pub fn taps(self) -> usize {
+        self.0.counts + self.0.times
+    }
+
     pub fn share_bytes(self) -> usize {
-        8 * Shares::words_each(self.width)
+        8 * self.0.words()
     }
 
     pub fn state_bytes(self) -> usize {
@@ -56,7 +59,7 @@ impl Layout {
 
     /// A share that stays zero, to copy new ones from.
     fn blank(self) -> i16 {
-        LAST_READINGS + READING_BYTES * self.width as i16
+        LAST_READINGS + 8 * (self.0.words() - ANCESTORS) as i16
     }
 
     /// The share for counts that the map has no room for.
@@ -110,14 +113,32 @@ fn share_out(code: &mut Assembler, maps: &Maps, layout: Layout) {
     code.call(Helper::CurrentCpu);
     code.store(KEY_CPU, R0);
     code.with_register(Move, FIRST_COUNTER, R0);
-    code.with_number(Multiply, FIRST_COUNTER, layout.width as i32);
+    code.with_number(Multiply, FIRST_COUNTER, layout.taps() as i32);
 
     code.load_map(SHARES_MAP, &maps.shares[0]);
     code.load(R1, USES_SECOND_MAP);
     code.when(R1, IsNotZero, |code| code.load_map(SHARES_MAP, &maps.shares[1]));
     look_up_share(code);
     code.when(SHARE, IsZero, |code| create_share(code, layout));
-    (0..layout.width as i16).for_each(|position| add_counter(code, maps, position));
+    let (counts, times) = (layout.0.counts as i16, layout.0.times as i16);
+    // A counter that is not open fails to read, and is passed over.
+    for position in 0..counts {
+        name_counter(code, maps, position);
+        code.call(Helper::ReadCount);
+        code.when(R0, IsNoError, |code| add_gain(code, R0, position));
+    }
+    for group in 0..times {
+        name_counter(code, maps, counts + group);
+        code.load_address(R3, (Frame, READING));
+        code.with_number(Move, R4, READING_BYTES.into());
+        code.call(Helper::ReadCountAndTimes);
+        code.when(R0, IsZero, |code| {
+            for time in [0, 1] {
+                code.load(R0, (Frame, READING + 8 + 8 * time));
+                add_gain(code, R0, counts + 2 * group + time);
+            }
+        });
+    }
 }
 
 fn look_up_share(code: &mut Assembler) {
@@ -146,25 +167,19 @@ fn create_share(code: &mut Assembler, layout: Layout) {
     }
 }
 
-/// A counter that is not open fails to read, and is passed over.
-fn add_counter(code: &mut Assembler, maps: &Maps, position: i16) {
+fn name_counter(code: &mut Assembler, maps: &Maps, position: i16) {
     code.load_map(R1, &maps.counters);
     code.with_register(Move, R2, FIRST_COUNTER);
     code.with_number(Add, R2, position.into());
-    code.load_address(R3, (Frame, READING));
-    code.with_number(Move, R4, READING_BYTES.into());
-    code.call(Helper::ReadCounter);
-    code.when(R0, IsZero, |code| {
-        for word in [0, 8, 16] {
-            let offset = READING_BYTES * position + word;
-            let (last, total) = ((STATE, LAST_READINGS + offset), (SHARE, 8 * ANCESTORS as i16 + offset));
-            code.load(R1, (Frame, READING + word));
-            code.load(R2, last);
-            code.store(last, R1);
-            code.with_register(Subtract, R1, R2);
-            code.load(R2, total);
-            code.with_register(Add, R1, R2);
-            code.store(total, R1);
-        }
-    });
+}
+
+/// Adds to the share's `word` what `reading` has gained since the last.
+fn add_gain(code: &mut Assembler, reading: Register, word: i16) {
+    let (last, total) = ((STATE, LAST_READINGS + 8 * word), (SHARE, 8 * (ANCESTORS as i16 + word)));
+    code.load(R2, last);
+    code.store(last, reading);
+    code.with_register(Subtract, reading, R2);
+    code.load(R2, total);
+    code.with_register(Add, reading, R2);
+    code.store(total, reading);
 }
