@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::family::check_collisions;
 use super::kernel::KERNEL_EVENTS;
@@ -43,6 +43,8 @@ pub struct Metric {
     pub mention: Text,
     pub family: Family,
     pub help: String,
+    /// The distinct ones that this machine uses. A native event has none.
+    pub formulas: Vec<String>,
     pub per: Option<Level>,
     /// The set `default` brought it, and nothing else asks for it.
     pub is_by_default: bool,
@@ -171,6 +173,8 @@ impl<'a> Resolver<'a> {
             .or_else(|| KERNEL_EVENTS.get(&key).map(|event| event.help.clone()))
             .or_else(|| Some(quantity?.help().to_owned()))
             .unwrap_or_else(|| format!("The value of {usual}"));
+        let chosen = self.reducers.iter().filter_map(|reducer| reducer.chosen(&entry));
+        let formulas: IndexSet<_> = chosen.map(|chosen| chosen.formula.text().to_owned()).collect();
         let unit = definition.and_then(|definition| definition.unit.clone()).or(event_unit);
         let unit = unit.or_else(|| Some(quantity?.unit()?.to_owned()));
         Metric {
@@ -178,6 +182,7 @@ impl<'a> Resolver<'a> {
             name: usual,
             mention: name.clone(),
             help,
+            formulas: formulas.into_iter().collect(),
             per: definition.and_then(|definition| definition.per),
             is_by_default: false,
             programs,

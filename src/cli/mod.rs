@@ -9,6 +9,7 @@ mod import;
 mod list;
 mod listen;
 mod logging;
+mod manual;
 mod once;
 mod output;
 mod pause;
@@ -68,6 +69,9 @@ struct Flags {
     /// The group that may pause the exporter, besides root
     #[arg(long = "control.group", value_name = "GROUP", global = true, value_parser = listen::group_id)]
     control_group: Option<u32>,
+    /// A label for every series, which outranks the config's; it may be repeated
+    #[arg(long = "label", value_name = "NAME=VALUE", global = true)]
+    labels: Vec<String>,
     /// The folder that holds the machine's sys/ and proc/
     #[arg(long = "path.rootfs", value_name = "FOLDER", default_value = "/", global = true)]
     rootfs: PathBuf,
@@ -97,6 +101,10 @@ enum Command {
     Import(import::Flags),
     /// Print the config's JSON Schema, for editors
     Schema,
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    #[command(hide = true)]
+    ManPages { folder: PathBuf },
     #[command(hide = true)]
     GpuHelper(gpu_helper::Flags),
     #[command(hide = true)]
@@ -142,6 +150,8 @@ pub fn main() -> ExitCode {
         Some(Command::Devices(own)) => devices::run(&flags, &own, out),
         Some(Command::GpuHelper(_)) => unreachable!("it does not return"),
         Some(Command::CudaHelper) => write_cuda_attributes(out).map_err(Error::from),
+        Some(Command::Completions { shell }) => manual::completions(shell, out),
+        Some(Command::ManPages { folder }) => manual::man_pages(&folder),
         Some(Command::Doctor) => doctor::run(&flags, out),
         Some(Command::Stat(own)) => stat::run(&flags, &own),
         Some(Command::Pause(own)) => pause::run(&flags, &own),
@@ -168,7 +178,9 @@ impl Flags {
 
     fn config(&self, stamps: &mut Stamps) -> Result<Arc<Config>, Diagnostic> {
         let config = self.config_file.as_deref().map(|path| Config::load_noting(path, stamps)).transpose()?;
-        Ok(config.unwrap_or_default().into())
+        let mut config = config.unwrap_or_default();
+        self.labels.iter().try_for_each(|label| config.add_label(label))?;
+        Ok(config.into())
     }
 
     fn load(&self) -> Result<(Arc<Config>, Host), Error> {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use rustix::thread::CapabilitySet;
+use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::reload::{Files, Reloader, read_config, read_web_config};
@@ -58,6 +59,8 @@ async fn serve(flags: &Flags) -> Result<(), Error> {
         destination.map(|destination| Pusher::start(exporter.clone(), destination, true)).transpose()?;
     let accepting = listener.map(|listener| tokio::spawn(server.clone().accept(listener)));
     commands.map(|listener| tokio::spawn(control::serve(listener, exporter.clone())));
+
+    _ = sd_notify::notify(&[NotifyState::Ready]);
 
     let mut reloader = Reloader {
         flags,

@@ -9,6 +9,7 @@ use super::cpu_file::{CpuFile, place};
 use super::definition::{Layer, choices};
 use super::diagnostic::{Diagnostic, SourceFile, Text};
 use super::document::Document;
+use super::settings::static_label;
 use super::workloads::WORKLOAD_LABELS;
 use super::{Config, Stamps, secrets, yaml};
 
@@ -36,6 +37,27 @@ impl Config {
         let outcome = loader.include(path, &Text::unplaced(""));
         *stamps = loader.stamps;
         outcome.map(|()| loader.config)
+    }
+
+    /// Adds the static label `NAME=VALUE`, from the command line.
+    pub fn add_label(&mut self, pair: &str) -> Result<(), Diagnostic> {
+        let malformed =
+            || Diagnostic::new(format!("the label `{pair}` has no value"), "write --label NAME=VALUE", None);
+        let (name, value) = pair.split_once('=').ok_or_else(malformed)?;
+        let name = Text::unplaced(name.trim());
+        self.check_beside_workloads(&name)?;
+        self.settings.static_labels.insert(static_label(name)?, value.to_owned());
+        Ok(())
+    }
+
+    fn check_beside_workloads(&self, label: &Text) -> Result<(), Diagnostic> {
+        if self.workloads.is_some() && WORKLOAD_LABELS.contains(&&*label.value) {
+            let help = format!("choose another name, such as site_{}", label.value);
+            return Err(
+                label.error(format!("the label `{}` is one of the workloads' own", label.value), help)
+            );
+        }
+        Ok(())
     }
 
     /// A config that is in no file, and includes none.
@@ -121,16 +143,7 @@ impl Loader {
         }
         let fixed = document.labels.iter().flat_map(|labels| labels.value.fixed.iter().flatten());
         self.static_labels.extend(fixed.map(|(name, _)| name.text(file)));
-        if let Some(taken) = self
-            .static_labels
-            .iter()
-            .find(|name| self.config.workloads.is_some() && WORKLOAD_LABELS.contains(&&*name.value))
-        {
-            let help = format!("choose another name, such as site_{}", taken.value);
-            return Err(
-                taken.error(format!("the label `{}` is one of the workloads' own", taken.value), help)
-            );
-        }
+        self.static_labels.iter().try_for_each(|name| self.config.check_beside_workloads(name))?;
         if let Some(otlp) = &document.otlp {
             self.config.otlp.get_or_insert_default().apply(otlp, file)?;
         }

@@ -143,7 +143,7 @@ pub(super) fn duration(text: &Text) -> Result<Duration, Diagnostic> {
     })
 }
 
-fn static_label(name: Text) -> Result<String, Diagnostic> {
+pub(super) fn static_label(name: Text) -> Result<String, Diagnostic> {
     let label = name.value.as_str();
     let well_formed = label.starts_with(|c: char| !c.is_ascii_digit())
         && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')

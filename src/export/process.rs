@@ -49,3 +49,14 @@ impl ProcessMeter {
 pub fn unix_time() -> f64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
 }
+
+/// The Kubernetes node, in a pod that was told it.
+pub fn node_name() -> Option<String> {
+    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    variable("K8S_NODE_NAME").or_else(|| variable("KUBERNETES_SERVICE_HOST").and(variable("NODE_NAME")))
+}
+
+/// A pod's own host name is the pod's.
+pub fn host_name() -> String {
+    node_name().unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into())
+}

@@ -45,6 +45,7 @@ pub struct Metric {
     pub name: String,
     pub family: Family,
     pub help: String,
+    pub formulas: Vec<String>,
     /// A level's name, or `gpu`.
     pub per: &'static str,
     pub series: Vec<Series>,
@@ -166,6 +167,7 @@ impl Metric {
             name,
             family,
             help,
+            formulas: metric.formulas.clone(),
             per,
             series,
             absent,

@@ -1,9 +1,13 @@
 //! Tells apart the ways in which the kernel can forbid counting.
 
+use std::path::Path;
+
 use rustix::thread::{CapabilitySet, capabilities};
 
 use crate::catalog::{Reason, Unavailable};
 use crate::host::Folder;
+
+const DROP_IN: &str = "/usr/share/papi-exporter/sys-admin.conf";
 
 /// What decides whether this process may count on every CPU.
 #[derive(Clone, Debug)]
@@ -46,15 +50,23 @@ impl Access {
                 format!("run it as root, or grant CAP_PERFMON: sudo setcap cap_perfmon=ep {}", program())
             }
         };
+        // Those who installed it from the chart or a package have one thing to do.
+        let shortcut = match Path::new(DROP_IN).exists() && errno == libc::EACCES {
+            _ if std::env::var_os("K8S_NODE_NAME").is_some() => {
+                "set the Helm chart's value sysAdmin=true; otherwise ".to_owned()
+            }
+            true => format!("for the service, install the drop-in {DROP_IN} as it says; otherwise "),
+            false => String::new(),
+        };
         match errno {
             // The kernel's own refusal is EACCES; a filter answers before the kernel is asked.
-            libc::EPERM | libc::ENOSYS if self.seccomp_filter => Reason::Seccomp.because(
-                "a seccomp filter refuses perf_event_open; allow that call in the container's profile (Docker's and \
-                 containerd's do with --cap-add PERFMON) or in the unit's SystemCallFilter=",
-            ),
-            libc::EACCES if paranoid > 2 && !sys_admin => Reason::Paranoid.because(format!(
+            libc::EPERM | libc::ENOSYS if self.seccomp_filter => Reason::Seccomp.because(format!(
+                "a seccomp filter refuses perf_event_open; {shortcut}allow that call in the container's profile (Docker's and \
+                 containerd's do with --cap-add PERFMON) or in the unit's SystemCallFilter="
+            )),
+libc::EACCES if paranoid > 2 && !sys_admin => Reason::Paranoid.because(format!(
                 "kernel.perf_event_paranoid is {paranoid}, and above 2 Debian's and Ubuntu's kernels ignore CAP_PERFMON; \
-                 run: sudo sysctl kernel.perf_event_paranoid=2{}",
+                 {shortcut}run: sudo sysctl kernel.perf_event_paranoid=2{}",
                 if perfmon { ", or grant CAP_SYS_ADMIN".to_owned() } else { format!(", and then {grant}") }
             )),
             libc::EACCES if paranoid > 0 && !perfmon && !sys_admin => Reason::NoCapability.because(format!(

@@ -2,6 +2,7 @@
 
 mod connections;
 mod negotiate;
+mod page;
 mod passwords;
 mod routes;
 

@@ -9,7 +9,7 @@ use hyper::header::{ALLOW, CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderValu
 use hyper::http::request::Parts;
 use hyper::{Method, Response, StatusCode};
 
-use super::negotiate;
+use super::{negotiate, page};
 use crate::export::{Exporter, render};
 use crate::scheduler::Scheduler;
 
@@ -27,10 +27,13 @@ pub fn answer(exporter: &Exporter, request: &Parts) -> Response<Bytes> {
     }
     match request.uri.path() {
         "/metrics" => metrics(exporter, &request.headers),
-        "/" => typed("text/html; charset=utf-8", include_str!("index.html")),
+        "/plan.json" => typed("application/json", page::describe(exporter.scheduler().plan())),
         "/-/healthy" => plain(StatusCode::OK, "Healthy\n"),
         "/-/ready" => plain(StatusCode::OK, "Ready\n"),
-        _ => plain(StatusCode::NOT_FOUND, "Not found. The metrics are at /metrics.\n"),
+        path => match page::file(path) {
+            Some((content_type, text)) => typed(content_type, text),
+            None => plain(StatusCode::NOT_FOUND, "Not found. The metrics are at /metrics.\n"),
+        },
     }
 }
 

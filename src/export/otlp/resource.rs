@@ -6,15 +6,13 @@ use opentelemetry::KeyValue;
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::resource::{EnvResourceDetector, TelemetryResourceDetector};
 
+use crate::export::process::{host_name, node_name};
 use crate::host::{CacheLevel, Host};
 
 /// `OTEL_RESOURCE_ATTRIBUTES` outranks what is found here, and `OTEL_SERVICE_NAME` outranks both.
 pub fn describe(host: &Host) -> Resource {
     let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
-    let in_pod = variable("KUBERNETES_SERVICE_HOST");
-    let node = variable("K8S_NODE_NAME").or_else(|| in_pod.and(variable("NODE_NAME")));
-    // A pod's host name is the pod's own.
-    let name = node.clone().unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into());
+    let (node, name) = (node_name(), host_name());
     let architecture = match env::consts::ARCH {
         "x86_64" => "amd64",
         "aarch64" => "arm64",

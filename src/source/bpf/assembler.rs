@@ -40,10 +40,10 @@ pub enum Operation {
 
 #[derive(Clone, Copy)]
 pub enum Condition {
-    IsZero,
-    IsNotZero,
+    Zero,
+    NotZero,
     /// A helper gives an error as a small negative number.
-    IsNoError,
+    NoError,
 }
 
 #[derive(Clone, Copy)]
@@ -116,9 +116,9 @@ impl Assembler {
     /// Jumps over what `body` emits unless the condition holds.
     pub fn when(&mut self, register: Register, condition: Condition, body: impl FnOnce(&mut Self)) {
         let (opcode, number) = match condition {
-            Condition::IsZero => (JUMP_IF_NOT_EQUAL, 0),
-            Condition::IsNotZero => (JUMP_IF_EQUAL, 0),
-            Condition::IsNoError => (JUMP_IF_AT_LEAST, -4095),
+            Condition::Zero => (JUMP_IF_NOT_EQUAL, 0),
+            Condition::NotZero => (JUMP_IF_EQUAL, 0),
+            Condition::NoError => (JUMP_IF_AT_LEAST, -4095),
         };
         let jump = self.0.len();
         self.emit(opcode, register as u8, 0, 0, number);

@@ -6,7 +6,7 @@
 
 use std::os::fd::OwnedFd;
 
-use super::assembler::Condition::{IsNoError, IsNotZero, IsZero};
+use super::assembler::Condition::{NoError, NotZero, Zero};
 use super::assembler::Operation::{Add, Move, Multiply, Subtract, Xor};
 use super::assembler::Register::{self, Frame, R0, R1, R2, R3, R4, R6, R7, R8, R9};
 use super::assembler::{Assembler, Helper, Instruction};
@@ -74,7 +74,7 @@ pub fn at_switch(maps: &Maps, layout: Layout, is_for_root: bool) -> Vec<Instruct
     if is_for_root {
         code.with_number(Move, R1, 1);
         code.call(Helper::AncestorCgroup);
-        code.when(R0, IsNotZero, finish);
+        code.when(R0, NotZero, finish);
     }
     share_out(&mut code, maps, layout);
     finish(&mut code);
@@ -105,7 +105,7 @@ fn share_out(code: &mut Assembler, maps: &Maps, layout: Layout) {
     code.load_map(R1, &maps.state);
     code.load_address(R2, ZERO);
     code.call(Helper::MapLookup);
-    code.when(R0, IsZero, Assembler::exit);
+    code.when(R0, Zero, Assembler::exit);
     code.with_register(Move, STATE, R0);
 
     code.call(Helper::CurrentCgroup);
@@ -117,22 +117,22 @@ fn share_out(code: &mut Assembler, maps: &Maps, layout: Layout) {
 
     code.load_map(SHARES_MAP, &maps.shares[0]);
     code.load(R1, USES_SECOND_MAP);
-    code.when(R1, IsNotZero, |code| code.load_map(SHARES_MAP, &maps.shares[1]));
+    code.when(R1, NotZero, |code| code.load_map(SHARES_MAP, &maps.shares[1]));
     look_up_share(code);
-    code.when(SHARE, IsZero, |code| create_share(code, layout));
+    code.when(SHARE, Zero, |code| create_share(code, layout));
     let (counts, times) = (layout.0.counts as i16, layout.0.times as i16);
     // A counter that is not open fails to read, and is passed over.
     for position in 0..counts {
         name_counter(code, maps, position);
         code.call(Helper::ReadCount);
-        code.when(R0, IsNoError, |code| add_gain(code, R0, position));
+        code.when(R0, NoError, |code| add_gain(code, R0, position));
     }
     for group in 0..times {
         name_counter(code, maps, counts + group);
         code.load_address(R3, (Frame, READING));
         code.with_number(Move, R4, READING_BYTES.into());
         code.call(Helper::ReadCountAndTimes);
-        code.when(R0, IsZero, |code| {
+        code.when(R0, Zero, |code| {
             for time in [0, 1] {
                 code.load(R0, (Frame, READING + 8 + 8 * time));
                 add_gain(code, R0, counts + 2 * group + time);
@@ -156,7 +156,7 @@ fn create_share(code: &mut Assembler, layout: Layout) {
     code.with_number(Move, R4, ONLY_IF_ABSENT);
     code.call(Helper::MapUpdate);
     look_up_share(code);
-    code.when(SHARE, IsZero, |code| {
+    code.when(SHARE, Zero, |code| {
         code.store_number(HAS_LOST, 1);
         code.load_address(SHARE, (STATE, layout.discard()));
     });

@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - {name: papi, folder: PAPI, type: file, options: {path: /dashboards}}
