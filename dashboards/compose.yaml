@@ -8,7 +8,7 @@ services:
     cap_drop: [ALL]
     cap_add: [PERFMON, BPF, "${PAPI_CAPABILITY:-CAP_PERFMON}"]
     read_only: true
-    tmpfs: ["/run/papi-exporter:mode=1777"]
+    tmpfs: [/run/papi-exporter]
     ports: ["127.0.0.1:10137:10137"]
     volumes:
       - ./compose/config.yaml:/etc/papi-exporter/config.yaml:ro

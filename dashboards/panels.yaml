@@ -261,7 +261,7 @@ gpu:
         about: Each workload that computes on a GPU, with the CPUs that it keeps busy and their IPC. Needs the set `gpu`, the set `workload` under `workloads`, and the host's process ids.
         queries:
           CPUs in use: "sum by (gpu, gpu_instance, workload) (<name papi_gpu_workload_info{<node>} * on (instance, cgroup) group_left max by (instance, cgroup) (rate<workload:cpu-clock seconds>)>)"
-          IPC: "sum by (gpu, gpu_instance, workload) (<name papi_gpu_workload_info{<node>} * on (instance, cgroup) group_left (sum by (instance, cgroup) (rate<workload:PAPI_TOT_INS>) / (sum by (instance, cgroup) (rate<workload:PAPI_TOT_CYC>) > 0))>)"
+          IPC: "sum by (gpu, gpu_instance, workload) (<name papi_gpu_workload_info{<node>} * on (instance, cgroup) group_left () (sum by (instance, cgroup) (rate<workload:PAPI_TOT_INS>) / (sum by (instance, cgroup) (rate<workload:PAPI_TOT_CYC>) > 0))>)"
       - title: Traffic into each GPU
         width: 12
         unit: Bps

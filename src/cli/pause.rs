@@ -49,7 +49,7 @@ pub fn run(flags: &super::Flags, own: &Flags) -> Result<(), Error> {
     let request = Request::Hold { only };
     let connection = unless_absent(ask(&socket, &request))?.map(|(connection, _)| connection);
     let hold = || _ = std::thread::spawn(move || hold(connection, socket, request));
-    Error::from_status(Runner::new().run(&own.command, hold)?)
+    Error::from_status(Runner::new().run(&own.command, hold)?.status)
 }
 
 pub fn resume(flags: &super::Flags, own: &ResumeFlags) -> Result<(), Error> {

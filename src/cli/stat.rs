@@ -12,7 +12,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::SignalFd;
 use report::Report;
@@ -23,11 +22,11 @@ use super::Error;
 use super::child::Runner;
 use super::survey::Format;
 use crate::catalog::{Catalog, Resolver};
-use crate::config::{Config, CpuSelection, Method, Text, Workloads};
+use crate::config::{Config, CpuSelection, Diagnostic, Method, Text, Workloads};
 use crate::control::{ControlError, Request, Source, ask};
 use crate::host::{Folder, Host};
 use crate::plan::{Plan, expected_capacities};
-use crate::scheduler::{TaskCounters, TaskPlan};
+use crate::scheduler::{Outcome, TaskPlan};
 use crate::source::{Prober, Task, TaskPerf, threads};
 
 /// How often the threads of a process are listed anew, if one began while the counters were being opened.
@@ -76,17 +75,14 @@ pub fn run(flags: &super::Flags, own: &Flags) -> Result<(), Error> {
     let mut tasks = TaskPlan::new(&plan, &host, perf);
     let (lease, remark) = if tasks.is_hindered() { take_lease(flags) } else { (None, None) };
     tasks.fit();
-    let (counters, elapsed, peak_memory, status) = match own.pid {
+    let (outcomes, elapsed, peak_memory, status) = match own.pid {
         Some(process) => watch(&tasks, process, own.duration)?,
         None => {
             let (counters, began) = (tasks.open(&BTreeSet::from([Task::NextCommand])), Instant::now());
-            let status = runner.run(&own.command, || ())?;
-            let (elapsed, usage) =
-                (began.elapsed(), getrusage(UsageWho::RUSAGE_CHILDREN).map_err(io::Error::from)?);
-            (counters, elapsed, Some(usage.max_rss() as u64 * 1024), status)
+            let (ending, elapsed) = (runner.run(&own.command, || ())?, began.elapsed());
+            (counters.read(elapsed, ending.cpu_time), elapsed, Some(ending.peak_memory), ending.status)
         }
     };
-    let outcomes = counters.read(elapsed);
     drop(lease);
 
     let report = Report {
@@ -99,7 +95,15 @@ pub fn run(flags: &super::Flags, own: &Flags) -> Result<(), Error> {
     };
     let mut text = Vec::new();
     report.write(&mut text, own.format)?;
-    file.map_or_else(|| io::stderr().write_all(&text), |mut file| file.write_all(&text))?;
+    match file.map(|mut file| file.write_all(&text)) {
+        Some(Ok(())) => {}
+        None => io::stderr().write_all(&text)?,
+        Some(Err(error)) => {
+            text.extend(format!("error: cannot write to --output, so the report is here: {error}\n").bytes());
+            io::stderr().write_all(&text)?;
+            return Error::from_status(status.max(1));
+        }
+    }
     Error::from_status(status)
 }
 
@@ -111,6 +115,14 @@ fn plan(mut config: Config, host: &Host, own: &Flags, perf: &mut TaskPerf) -> Re
         .flat_map(|list| split_names(list))
         .map(|name| vec![Text::unplaced(name)])
         .collect();
+    if names.is_empty() {
+        return Err(Diagnostic::new(
+            "--metrics is empty",
+            "name a metric; `papi-exporter list` shows them",
+            None,
+        )
+        .into());
+    }
     (config.workloads, config.settings.cpus) = (Some(Workloads::of(names)), CpuSelection::All);
     let (catalog, mut prober) = (Catalog::new(config.into(), host)?, Prober::default());
     let mut probe = |event: &_, cpu| prober.try_open(perf, event, cpu);
@@ -140,15 +152,16 @@ fn take_lease(flags: &super::Flags) -> (Option<UnixStream>, Option<String>) {
     }
 }
 
-/// The counters, the time, the peak memory and an exit status.
-fn watch<'a>(
-    tasks: &'a TaskPlan,
+/// The values, the time, the peak memory and an exit status.
+fn watch(
+    tasks: &TaskPlan,
     process: i32,
     duration: Option<Duration>,
-) -> Result<(TaskCounters<'a>, Duration, Option<u64>, u8), Error> {
+) -> Result<(Vec<Outcome>, Duration, Option<u64>, u8), Error> {
     let end = Pid::from_raw(process).and_then(|process| pidfd_open(process, PidfdFlags::empty()).ok());
-    let end =
-        end.ok_or_else(|| Error::Failed(format!("there is no process {process}; `pgrep NAME` finds one")))?;
+    let end = end.ok_or_else(|| {
+        Error::Failed(format!("there is no process {process}, or that is a thread; `pgrep NAME` finds one"))
+    })?;
     let stops = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP]);
     let signals = stops.thread_block().and_then(|()| SignalFd::new(&stops)).map_err(io::Error::from)?;
     // A thread that begins meanwhile may or may not have inherited its parent's counters.
@@ -161,7 +174,9 @@ fn watch<'a>(
         }
         (counters, known) = (tasks.open(&now), now);
     }
-    counters.start();
+    counters
+        .start()
+        .map_err(|why| Error::Failed(format!("cannot count process {process}: {}", why.detail)))?;
     let (began, mut peak) = (Instant::now(), None);
     // An ended process has no memory left to ask about, so it is asked all along.
     loop {
@@ -170,7 +185,8 @@ fn watch<'a>(
             duration.unwrap_or(Duration::MAX).saturating_sub(began.elapsed()).min(Duration::from_millis(100));
         let mut waited = [PollFd::new(&end, PollFlags::IN), PollFd::new(&signals, PollFlags::IN)];
         if left.is_zero() || poll(&mut waited, left.try_into().ok().as_ref()).is_ok_and(|ready| ready > 0) {
-            return Ok((counters, began.elapsed(), peak_memory(process).or(peak), 0));
+            let elapsed = began.elapsed();
+            return Ok((counters.read(elapsed, Duration::ZERO), elapsed, peak_memory(process).or(peak), 0));
         }
     }
 }

@@ -119,7 +119,8 @@ impl Workloads {
 
 impl Discovery {
     pub fn finds(&self, kind: WorkloadKind) -> bool {
-        self.kinds.as_ref().map_or(self.patterns.is_empty(), |kinds| kinds.contains(&kind))
+        kind == WorkloadKind::Kubernetes && !self.namespaces.is_empty()
+            || self.kinds.as_ref().map_or(self.patterns.is_empty(), |kinds| kinds.contains(&kind))
     }
 
     pub fn matches(&self, path: &str) -> bool {

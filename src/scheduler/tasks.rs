@@ -37,7 +37,6 @@ pub struct TaskCounters<'a> {
     /// For each group, its counters for each thread.
     groups: Vec<Result<Vec<Box<dyn Counters>>, Unavailable>>,
     witnesses: Vec<(usize, Box<dyn Counters>)>,
-    is_of_command: bool,
 }
 
 /// A metric's value and coverage.
@@ -120,7 +119,7 @@ impl<'a> TaskPlan<'a> {
                 .for_each(|(opened, _)| *opened = Err(why.clone()));
             Vec::new()
         });
-        TaskCounters { plan: self, groups, witnesses, is_of_command: tasks.contains(&Task::NextCommand) }
+        TaskCounters { plan: self, groups, witnesses }
     }
 
     fn events(&self, group: &TaskGroup) -> Vec<&'a Event> {
@@ -142,15 +141,20 @@ impl<'a> TaskPlan<'a> {
 }
 
 impl TaskCounters<'_> {
-    pub fn start(&mut self) {
+    /// It fails if there were events to open, and none did.
+    pub fn start(&mut self) -> Result<(), Unavailable> {
+        if let Some(first) = self.groups.first().filter(|_| self.groups.iter().flatten().all(Vec::is_empty)) {
+            return Err(first.as_ref().err().cloned().unwrap_or(Reason::OpenFailed.because("it has ended")));
+        }
         let groups = self.groups.iter_mut().flatten().flatten();
         groups
             .chain(self.witnesses.iter_mut().map(|(_, witness)| witness))
             .for_each(|counters| _ = counters.start());
+        Ok(())
     }
 
-    /// One for each of the plan's workload metrics.
-    pub fn read(mut self, elapsed: Duration) -> Vec<Outcome> {
+    /// One for each of the plan's workload metrics. The tasks are known to have used `cpu_time` at least.
+    pub fn read(mut self, elapsed: Duration, cpu_time: Duration) -> Vec<Outcome> {
         let (plan, mut reading) = (self.plan.plan, Reading::default());
         let mut time_on = |kind: usize| -> u64 {
             let witnesses = self.witnesses.iter_mut().filter(|(own, _)| *own == kind);
@@ -164,7 +168,7 @@ impl TaskCounters<'_> {
             let total = opened.and_then(|mut opened| add_up(&mut opened, group.events.len()));
             for (position, &event) in group.events.iter().enumerate() {
                 events[event] = total.as_ref().map_err(Clone::clone).and_then(|total| match enabled.unwrap_or(total.enabled_ns) {
-                    _ if total.enabled_ns == 0 && self.is_of_command => {
+                    _ if has_escaped(Duration::from_nanos(total.enabled_ns), cpu_time) => {
                         Err(Reason::Denied.because("the kernel does not count a program that gains privileges, such as sudo; put `sudo` first"))
                     }
                     0 => Ok((0.0, 1.0)),
@@ -218,6 +222,12 @@ fn add_up(threads: &mut [Box<dyn Counters>], members: usize) -> Result<Reading, 
         total.counts.iter_mut().zip(&reading.counts).for_each(|(total, count)| *total += count);
     }
     Ok(total)
+}
+
+/// The kernel takes the counters from a program that gains privileges, which then runs for longer than they do. The
+/// time before `exec` is not counted either.
+fn has_escaped(counted: Duration, used: Duration) -> bool {
+    counted * 20 < used || counted + Duration::from_millis(20) < used.mul_f64(0.8)
 }
 
 /// A zombie's folder stays, without its link to the program.

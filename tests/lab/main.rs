@@ -3,9 +3,12 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod chart;
 mod consumers;
+mod dashboards;
 mod emulated_pmu;
 mod otlp;
+mod packages;
 mod programs;
 mod vm;
 mod workloads;

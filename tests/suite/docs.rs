@@ -79,3 +79,13 @@ fn a_cpu_file_is_recognised_by_its_first_paragraph() {
         assert_eq!((head.matches.len(), &head.uarch), (file.matches.len(), &file.uarch), "{}", file.name);
     }
 }
+
+#[test]
+fn the_examples_are_valid_and_have_the_series_that_the_docs_give() {
+    let (machine, page) = (Machine::large(192).with_amd_pmus(), read("docs/install.md"));
+    for name in ["hpc", "kubernetes", "gpu"] {
+        let plan = machine.plan(&read(&format!("config/examples/{name}.yaml")));
+        let row = format!("{name}.yaml) | {} | {} |", plan["series"], plan["workloads"]["series_each"]);
+        assert!(page.contains(&row), "{row}");
+    }
+}

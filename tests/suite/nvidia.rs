@@ -14,10 +14,7 @@ const LIVE: &str = "metrics: [gpu]\nmin_age: 0s\nwindow: 2s";
 /// Two sockets, with four GPUs on each, and these of the double's switches on.
 pub fn machine(switches: &[&str]) -> Machine {
     let machine = Machine::guest();
-    for gpu in 0..8 {
-        let files = format!("vendor=0x10de class=0x030200 numa_node={}", gpu / 4);
-        machine.files(&format!("sys/bus/pci/devices/0000:{:02x}:00.0", 0x1a + gpu), &files);
-    }
+    nvidia_double::add_cards(&machine);
     switches.iter().for_each(|switch| drop(machine.write(switch, "")));
     machine
 }

@@ -155,7 +155,7 @@ fn a_new_workload_has_all_its_counts_and_its_name_stays_text() {
     [b"a\"\\<b>\xff", b"a\"\\<b>\xfe"]
         .iter()
         .for_each(|name| drop(trial.cgroups.make(OsStr::from_bytes(&name[..]))));
-    assert_eq!(trial.value(&trial.server.scrape(), FAULTS, r#"a"\<b>\xff"#), 0.0);
+    assert_eq!(trial.value(&trial.server.scrape(), FAULTS, "a\"\\<b>\u{fffd}ff"), 0.0);
 }
 
 #[test]

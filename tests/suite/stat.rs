@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::support::cgroups::WORK;
 use crate::support::program::Running;
-use crate::support::setup::{Setup, may_count, needs, paranoid};
+use crate::support::setup::{Setup, has_sys_admin, may_count, needs, paranoid};
 use crate::support::{Output, eventually};
 
 #[track_caller]
@@ -113,4 +113,17 @@ fn an_ordinary_user_gets_the_user_domain_and_no_false_zero() {
     );
     let others = Output::of(&mut setup.unprivileged(&["stat", "-p", "1", "--duration=10ms"]));
     assert!(others.stderr.contains("another user's"), "{others:?}");
+}
+
+#[test]
+fn a_program_that_gains_privileges_is_not_reported_as_zero() {
+    if !needs("root, with kernel.perf_event_paranoid at 2", has_sys_admin() && paranoid() == 2) {
+        return;
+    }
+    let setup = Setup::new("");
+    Output::of(Command::new("install").arg("-m4755").arg(&*WORK).arg(setup.folder())).success();
+    for command in [&["./work", "-", "fault", "2"][..], &["sh", "-c", "./work - spin 200; true"]] {
+        let output = Output::of(setup.unprivileged(&["stat", "-m", "page-faults"]).args(command));
+        assert!(output.stderr.contains("put `sudo` first"), "{output:?}");
+    }
 }

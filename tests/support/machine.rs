@@ -38,7 +38,7 @@ impl Machine {
             cpus / 2,
             2,
             8,
-            "vendor_id\t: AuthenticAMD\ncpu family\t: 25\nmodel\t\t: 17\nstepping\t: 1",
+            "vendor_id\t: AuthenticAMD\ncpu family\t: 25\nmodel\t\t: 17\nmodel name\t: Scripted EPYC\nstepping\t: 1",
         )
     }
 
@@ -153,19 +153,25 @@ impl Machine {
 
     /// Each core has an L3 of its own.
     pub fn amd(family: u32, model: u32) -> Self {
-        let machine = Self::x86("AuthenticAMD", family, model, 1, 1);
+        let machine = Self::x86("AuthenticAMD", family, model, 1, 1).with_amd_pmus();
+        machine.pmu("amd_l3", "type=11 cpumask=0-3 format/event=config:0-7 format/umask=config:8-15");
+        machine.pmu(
+            "amd_df",
+            "type=13 cpumask=0,2 format/event=config:0-7,32-37 format/umask=config:8-15,24-27",
+        );
+        machine
+    }
+
+    /// The cores', the memory controllers' and the packages'.
+    pub fn with_amd_pmus(self) -> Self {
+        let (machine, second) = (&self, self.cpus / 4);
         machine.pmu(
             "cpu",
             "type=4 format/event=config:0-7,32-35 format/umask=config:8-15 format/cmask=config:24-31",
         );
         machine.pmu("cpu", "format/edge=config:18 format/inv=config:23 events/cpu-cycles=event=0x76 events/instructions=event=0xc0");
         machine.pmu("cpu", "events/branch-instructions=event=0xc2 events/branch-misses=event=0xc3 events/cache-misses=event=0x64,umask=0x09");
-        machine.pmu("amd_l3", "type=11 cpumask=0-3 format/event=config:0-7 format/umask=config:8-15");
-        machine.pmu(
-            "amd_df",
-            "type=13 cpumask=0,2 format/event=config:0-7,32-37 format/umask=config:8-15,24-27",
-        );
-        for (unit, cpu) in [0, 0, 2, 2].into_iter().enumerate() {
+        for (unit, cpu) in [0, 0, second, second].into_iter().enumerate() {
             let files = format!(
                 "type={} cpumask={cpu} format/event=config:0-7 format/rdwrmask=config:8-9",
                 30 + unit
@@ -173,7 +179,7 @@ impl Machine {
             machine.pmu(&format!("amd_umc_{unit}"), &files);
         }
         machine.rapl();
-        machine
+        self
     }
 
     pub fn zen4() -> Self {
@@ -276,7 +282,7 @@ impl Machine {
     }
 
     fn rapl(&self) {
-        self.pmu("power", "type=12 cpumask=0,2 format/event=config:0-7");
+        self.pmu("power", &format!("type=12 cpumask=0,{} format/event=config:0-7", self.cpus / 4));
         self.scaled("power", "energy-pkg", "event=0x02", "2.3283064365386962890625e-10", "Joules");
         self.scaled("power", "energy-ram", "event=0x03", "2.3283064365386962890625e-10", "Joules");
     }

@@ -4,6 +4,7 @@
 pub mod certificates;
 pub mod cgroups;
 pub mod collector;
+pub mod live;
 pub mod machine;
 pub mod nvidia_double;
 pub mod program;

@@ -6,6 +6,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use super::Output;
+use super::machine::Machine;
 
 static LIBRARIES: LazyLock<PathBuf> = LazyLock::new(|| {
     let headers = std::env::var("NVIDIA_HEADERS").ok();
@@ -25,5 +26,17 @@ static LIBRARIES: LazyLock<PathBuf> = LazyLock::new(|| {
 
 /// Makes `command` find the double, steered by the files in `switches`.
 pub fn load(command: &mut Command, switches: &Path) {
-    command.env("LD_LIBRARY_PATH", &*LIBRARIES).env("NVML_DOUBLE", switches);
+    command.envs(variables(switches));
+}
+
+pub fn variables(switches: &Path) -> [(&str, &Path); 2] {
+    [("LD_LIBRARY_PATH", &LIBRARIES), ("NVML_DOUBLE", switches)]
+}
+
+/// Four on each socket.
+pub fn add_cards(machine: &Machine) {
+    for gpu in 0..8 {
+        let files = format!("vendor=0x10de class=0x030200 numa_node={}", gpu / 4);
+        machine.files(&format!("sys/bus/pci/devices/0000:{:02x}:00.0", 0x1a + gpu), &files);
+    }
 }

@@ -267,6 +267,10 @@ impl Rig {
         self.kernel.lock()
     }
 
+    pub fn clock(&self) -> impl Clock + use<> {
+        self.kernel.clone()
+    }
+
     pub fn pass(&self, seconds: f64) {
         self.kernel.sleep(Duration::from_secs_f64(seconds));
     }

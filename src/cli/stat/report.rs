@@ -31,8 +31,9 @@ impl Report<'_> {
             rows.clone().filter_map(|(name, unit, outcome)| Some((name, unit, *outcome.as_ref().ok()?)));
         let missing = rows.filter_map(|(name, _, outcome)| Some((name, outcome.as_ref().err()?)));
         let is_narrowed = self.is_user_only && self.outcomes.iter().any(Result::is_ok);
-        let narrowed =
-            is_narrowed.then_some("only the user domain was counted, as the kernel's takes CAP_PERFMON");
+        let narrowed = is_narrowed.then_some(
+            "only the user domain was counted, as the kernel's takes CAP_PERFMON; the clocks include both",
+        );
         let notes: Vec<_> = narrowed.into_iter().chain(self.remark.as_deref()).collect();
         if format == Format::Json {
             let number = |value: f64| {

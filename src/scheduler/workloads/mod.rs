@@ -127,7 +127,12 @@ impl Workloads {
         if is_new_plan {
             self.adopt(plan, config, host);
         }
-        self.room = self.room_within(planner);
+        let room = self.room_within(planner);
+        if std::mem::replace(&mut self.room, room) != room && room < self.settings.max {
+            tracing::warn!(
+                "there are descriptors for {room} workloads only; raise `workloads.max_descriptors` and the limit on open files"
+            );
+        }
         self.scan(self.collected_at, self.collected_at);
         self.open_new(planner, OPENING.1);
         refusal.map_or(Ok(()), Err)
@@ -157,8 +162,14 @@ impl Workloads {
     pub fn tick(&mut self, planner: &mut Planner) {
         let is_due = match &self.counting {
             Counting::Switches(_) => true,
-            Counting::Cgroups(open) if open.is_behind(&self.roster) => true,
-            _ => self.cgroups.is_outdated(planner.clock.now()),
+            Counting::Cgroups(open) => {
+                let now = planner.clock.now();
+                open.is_behind(&self.roster) || self.cgroups.is_outdated(now) || {
+                    self.cgroups.verify(now);
+                    self.cgroups.is_outdated(now)
+                }
+            }
+            Counting::Not(_) => self.cgroups.is_outdated(planner.clock.now()),
         };
         if is_due {
             self.collect(planner, OPENING.1);
@@ -172,6 +183,7 @@ impl Workloads {
         let mut has_strangers = false;
         match &mut self.counting {
             Counting::Not(reason) => self.gaps.fill(Some(*reason)),
+            Counting::Cgroups(_) if self.room == 0 => self.gaps.fill(Some(Reason::DescriptorLimit)),
             Counting::Cgroups(open) => open.credit(&self.plan, &mut self.roster),
             Counting::Switches(switches) => {
                 switches.read();
@@ -242,6 +254,9 @@ impl Workloads {
                 slot.state = state.max(if count.is_some() { State::Measured } else { State::Waiting });
                 slot.coverage = share.is_finite().then_some(share.min(1.0));
             }
+            workload.was_counted |= slots
+                .iter()
+                .any(|slot| slot.value > 0.0 || slot.state == State::Measured && workload.cgroup.is_some());
             workload.coverage = slots.iter().filter_map(|slot| slot.coverage).reduce(f64::min);
             workload.totals.add(metrics, &slots, now, elapsed, self.window);
         }

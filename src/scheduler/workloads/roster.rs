@@ -43,6 +43,8 @@ pub struct Workload {
     /// One for each column.
     pub tallies: Vec<Tally>,
     pub coverage: Option<f64>,
+    /// One that lived within a pause has no totals to leave behind.
+    pub was_counted: bool,
     /// Of the tallies' times.
     pub window: Window,
     pub totals: Totals,
@@ -102,7 +104,8 @@ impl Roster {
             return;
         }
         self.workloads.retain(|_, workload| {
-            let stays = workload.cgroup.is_some() || now - workload.finished_at < LINGER;
+            let stays =
+                workload.cgroup.is_some() || workload.was_counted && now - workload.finished_at < LINGER;
             stays || self.by_labels.remove(&workload.labels).is_none()
         });
     }
@@ -115,7 +118,10 @@ impl Roster {
     /// A cgroup that lived and died between two scans belongs to its deepest ancestor that one has seen.
     pub fn owner_of(&mut self, share: &Share) -> Option<&mut Workload> {
         let mut lineage = [&share.cgroup].into_iter().chain(share.ancestors.iter().rev());
-        let serial = lineage.find_map(|&cgroup| self.owner(cgroup))??;
+        // A workload that had to make room leaves its last counts to the one around it.
+        let is_here =
+            |owner: &Option<Serial>| owner.is_none_or(|serial| self.workloads.contains_key(&serial));
+        let serial = lineage.find_map(|&cgroup| self.owner(cgroup).filter(is_here))??;
         self.workloads.get_mut(&serial)
     }
 
@@ -141,6 +147,7 @@ impl Roster {
             finished_at: began,
             tallies: Vec::new(),
             coverage: None,
+            was_counted: false,
             window: Window::default(),
             totals: Totals::default(),
         };

@@ -69,6 +69,14 @@ impl Cgroups {
         })
     }
 
+    /// Looks in earnest, for one that came while another went. If so, the next reading has to scan.
+    pub fn verify(&mut self, now: Duration) {
+        let ids = |all: &[Cgroup]| all.iter().map(|cgroup| cgroup.id).collect::<Vec<_>>();
+        let before = ids(&self.all);
+        self.scan(now);
+        self.scanned.take_if(|_| ids(&self.all) != before);
+    }
+
     pub fn scan(&mut self, now: Duration) {
         self.scanned = Some((now, self.stat().unwrap_or_default()));
         let mut known: HashMap<_, _> = self.all.drain(..).map(|cgroup| (cgroup.id, cgroup)).collect();
@@ -132,12 +140,13 @@ impl Cgroups {
     }
 }
 
-/// Bytes that are not UTF-8 become `\xNN`, so that two names stay two.
+/// A byte that is not UTF-8 becomes U+FFFD and two hexadecimal digits. So that two names stay two, a U+FFFD that was
+/// there is doubled.
 fn as_text(name: &OsStr) -> String {
     let mut text = String::new();
     for chunk in name.as_encoded_bytes().utf8_chunks() {
-        text += chunk.valid();
-        chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\x{byte:02x}"));
+        text += &chunk.valid().replace('\u{fffd}', "\u{fffd}\u{fffd}");
+        chunk.invalid().iter().for_each(|byte| _ = write!(text, "\u{fffd}{byte:02x}"));
     }
     text
 }

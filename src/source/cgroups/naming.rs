@@ -89,6 +89,7 @@ impl Namer {
             finds(WorkloadKind::Systemd) && (name.ends_with(".service") || name.ends_with(".scope"));
         // systemd puts `_` before a name that could pass for a controller's file.
         let unit = is_unit.then(|| vec![("unit", name.strip_prefix('_').unwrap_or(name).to_owned())]);
-        Naming::settled(unit, Context::Host)
+        let is_guest = containers::container_id(name).is_some() || slurm::job(parent, name).is_some();
+        Naming::settled(unit, if is_guest { Context::Guest } else { Context::Host })
     }
 }

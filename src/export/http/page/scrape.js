@@ -63,7 +63,7 @@ export function reader(before, now) {
 
 /** @type {Record<string, [string, string]>} A unit's symbol, and that of its rate. */
 const SYMBOLS = {
-  bytes: ["B", "B/s"], joules: ["J", "W"], watts: ["W", "W/s"], hertz: ["Hz", "Hz/s"], seconds: ["s", "s/s"], celsius: ["°C", ""],
+  bytes: ["B", "B/s"], joules: ["J", "W"], watts: ["W", "W/s"], hertz: ["Hz", "Hz/s"], seconds: ["s", "CPUs"], celsius: ["°C", ""],
   per_second: ["/s", ""], bytes_per_second: ["B/s", ""],
 };
 
