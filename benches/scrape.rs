@@ -1,4 +1,4 @@
-//! CPU time a scrape and resident memory, beside node_exporter's perf collector on the same events.
+//! CPU time a scrape and resident memory, beside node_exporter's perf collector and `perf stat` on the same events.
 //! `benches/run` prepares and starts it.
 
 #[path = "../tests/support/mod.rs"]
@@ -7,10 +7,11 @@ mod support;
 use std::fs;
 use std::process::{Command, Stdio};
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use papi_exporter::host::Folder;
 use support::program::{BINARY, Running, agent, free_address, get};
+use support::usage::{cpu_microseconds, resident_megabytes};
 use support::{Server, median};
 
 /// Those that node_exporter counts.
@@ -32,23 +33,13 @@ impl Contender {
         let response = get(&self.agent, &self.url, &[("accept-encoding", encoding)]).ok()?;
         response.status().is_success().then(|| response.into_body())
     }
-
-    fn cpu_microseconds(&self) -> f64 {
-        let tasks = Folder::new(format!("/proc/{}/task", self.pid));
-        let nanoseconds =
-            |task: &String| tasks.text(&format!("{task}/schedstat"))?.split(' ').next()?.parse::<f64>().ok();
-        tasks.entries().iter().filter_map(nanoseconds).sum::<f64>() / 1e3
-    }
-
-    fn resident_megabytes(&self) -> f64 {
-        let statm = fs::read_to_string(format!("/proc/{}/statm", self.pid)).unwrap();
-        statm.split(' ').nth(1).unwrap().parse::<f64>().unwrap() * rustix::param::page_size() as f64 / 1e6
-    }
 }
 
 fn main() {
     let sizes: Vec<usize> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
-    println!("| Counter series | Measure | papi-exporter | node_exporter | Ratio |\n|---|---|---|---|---|");
+    println!(
+        "| Counter series | Measure | papi-exporter | node_exporter | Ratio | perf stat |\n|---|---|---|---|---|---|"
+    );
     for &size in if sizes.is_empty() { &[0, 100] } else { sizes.as_slice() } {
         compare(&quiet_tracepoints(size));
     }
@@ -72,6 +63,10 @@ fn compare(tracepoints: &[String]) {
         command.arg(format!("--web.listen-address={address}")).stderr(Stdio::null()).spawn().unwrap(),
     );
 
+    let mut perf = Command::new("perf");
+    perf.args(["stat", "-a", "-A", "-x,", "-I", &INTERVAL.as_millis().to_string(), "-e", &names.join(",")]);
+    let perf = Running(perf.stderr(Stdio::null()).spawn().unwrap());
+
     let contenders = [(ours.process.0.id(), &ours.address), (theirs.0.id(), &address)]
         .map(|(pid, address)| Contender { pid, url: format!("http://{address}/metrics"), agent: agent() });
     let first = (0..600).find_map(|_| {
@@ -82,25 +77,33 @@ fn compare(tracepoints: &[String]) {
     assert_eq!(first.lines().filter(|line| line.starts_with("node_perf_")).count() as f64, series);
 
     for (measure, encoding) in [("CPU a scrape, plain", "identity"), ("CPU a scrape, gzip", "gzip")] {
-        let rounds: Vec<_> = (0..ROUNDS).map(|_| round(&contenders, encoding)).collect();
-        let [ours, theirs] = [0, 1].map(|index| median(rounds.iter().map(|costs| costs[index]).collect()));
+        let rounds: Vec<_> = (0..ROUNDS).map(|_| round(&contenders, perf.0.id(), encoding)).collect();
+        let [ours, theirs, by_perf] =
+            [0, 1, 2].map(|index| median(rounds.iter().map(|costs| costs[index]).collect()));
         println!(
-            "| {series} | {measure} | {ours:.0} µs | {theirs:.0} µs | {:.1} times less |",
+            "| {series} | {measure} | {ours:.0} µs | {theirs:.0} µs | {:.1} times less | {by_perf:.0} µs |",
             theirs / ours
         );
     }
-    let [ours, theirs] = contenders.each_ref().map(Contender::resident_megabytes);
-    println!("| {series} | Resident memory | {ours:.1} MB | {theirs:.1} MB | {:.2} |", ours / theirs);
+    let [ours, theirs] = contenders.each_ref().map(|contender| resident_megabytes(contender.pid));
+    println!(
+        "| {series} | Resident memory | {ours:.1} MB | {theirs:.1} MB | {:.2} | {:.1} MB |",
+        ours / theirs,
+        resident_megabytes(perf.0.id())
+    );
 }
 
-/// Each contender's microseconds a scrape. They take turns, so that both meet the same noise.
-fn round(contenders: &[Contender; 2], encoding: &str) -> [f64; 2] {
-    let before = contenders.each_ref().map(Contender::cpu_microseconds);
+/// Each contender's microseconds a scrape, and then perf's an interval. They take turns, so that all meet the same noise.
+fn round(contenders: &[Contender; 2], perf: u32, encoding: &str) -> [f64; 3] {
+    let used = || [contenders[0].pid, contenders[1].pid, perf].map(cpu_microseconds);
+    let (before, began) = (used(), Instant::now());
     for contender in (0..SCRAPES_PER_ROUND).flat_map(|_| contenders) {
         contender.scrape(encoding).expect("the scrape succeeds");
         sleep(INTERVAL / 2);
     }
-    [0, 1].map(|index| (contenders[index].cpu_microseconds() - before[index]) / f64::from(SCRAPES_PER_ROUND))
+    let (after, scrapes) = (used(), f64::from(SCRAPES_PER_ROUND));
+    let counts = [scrapes, scrapes, began.elapsed().div_duration_f64(INTERVAL)];
+    [0, 1, 2].map(|index| (after[index] - before[index]) / counts[index])
 }
 
 /// Tracepoints stand in for the counters of a large machine. These seldom fire, so they disturb nothing.

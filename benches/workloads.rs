@@ -1,4 +1,5 @@
-//! What 250 workloads of 8 events cost by each method: descriptors, a reading, and a context switch.
+//! What 250 workloads of 8 events cost by each method: descriptors, a reading, and a context switch. The host
+//! counts the same events in each case.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -44,10 +45,7 @@ fn main() {
         let workloads = format!("workloads: {{method: {method}, cgroups: /w*, metrics: [{EVENTS}]}}");
         setup.write(
             "config.yaml",
-            &format!(
-                "min_age: 0s\nmetrics: [page-faults]\n{}",
-                if method.is_empty() { "" } else { &workloads }
-            ),
+            &format!("min_age: 0s\nmetrics: [{EVENTS}]\n{}", if method.is_empty() { "" } else { &workloads }),
         );
         let server = setup.serve(&["--path.rootfs=."]);
         let busy = Running(Command::new(&*WORK).args(["-", "visit", "0"]).args(&folders).spawn().unwrap());

@@ -99,7 +99,8 @@ impl Reloader<'_> {
 impl Files {
     async fn has_changed(&mut self) -> bool {
         let mut rests = 0;
-        while rests < MAX_RESTS && with_file_access(|| self.stamps.renew()) {
+        // Only a file that seems changed, or is closed to this user, is worth raising a capability for.
+        while rests < MAX_RESTS && !self.stamps.are_current() && with_file_access(|| self.stamps.renew()) {
             tokio::time::sleep(REST).await;
             rests += 1;
         }

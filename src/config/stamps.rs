@@ -60,6 +60,10 @@ impl Stamps {
         self.files.push((path.to_owned(), stamp(path)));
     }
 
+    pub fn are_current(&self) -> bool {
+        self.files.iter().all(|(path, known)| stamp(path) == *known)
+    }
+
     /// Whether a file has changed since the last call, or since it was read.
     pub fn renew(&mut self) -> bool {
         self.files.iter_mut().fold(false, |changed, (path, known)| {

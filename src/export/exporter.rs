@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::{Process, ProcessMeter};
+use super::{Bodies, Process, ProcessMeter};
 use crate::scheduler::{Scheduler, Snapshot};
 
 pub struct Exporter {
     scheduler: Mutex<Scheduler>,
     process: ProcessMeter,
     service: Mutex<Service>,
+    bodies: Mutex<Bodies>,
 }
 
 /// How the running exporter fares.
@@ -40,7 +41,12 @@ pub struct Observation {
 impl Exporter {
     pub fn new(scheduler: Scheduler, process: ProcessMeter) -> Arc<Self> {
         let service = Service { loaded_at: super::process::unix_time(), ..Service::default() };
-        Arc::new(Self { scheduler: scheduler.into(), process, service: service.into() })
+        Arc::new(Self {
+            scheduler: scheduler.into(),
+            process,
+            service: service.into(),
+            bodies: Mutex::default(),
+        })
     }
 
     pub fn scheduler(&self) -> MutexGuard<'_, Scheduler> {
@@ -63,6 +69,10 @@ impl Exporter {
 
     pub fn forget_pushes(&self) {
         self.service().pushes = None;
+    }
+
+    pub(super) fn bodies(&self) -> MutexGuard<'_, Bodies> {
+        self.bodies.lock().expect("a panic ends the process")
     }
 
     pub(super) fn service(&self) -> MutexGuard<'_, Service> {

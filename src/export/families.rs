@@ -18,13 +18,15 @@ pub struct Descriptor<'a> {
     pub help: &'a str,
     /// About how many it has at most.
     pub expected_series: usize,
+    /// Its series come and go within one plan.
+    pub is_fleeting: bool,
     /// When its counters were zero, on the scheduler's clock.
     pub began: Duration,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Sample<'a> {
-    pub labels: &'a [(String, String)],
+    pub labels: Option<&'a Labels>,
     pub metric: Option<&'a str>,
     pub reason: Option<&'a str>,
     pub value: f64,
@@ -39,8 +41,13 @@ impl<'a> Sample<'a> {
         fixed: &'a [(String, String)],
     ) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
         let status = [("metric", self.metric), ("reason", self.reason)];
-        (status.into_iter().filter_map(|(name, value)| Some((name, value?))))
-            .chain(self.labels.iter().chain(fixed).map(|(name, value)| (name.as_str(), value.as_str())))
+        (status.into_iter().filter_map(|(name, value)| Some((name, value?)))).chain(
+            self.labels
+                .into_iter()
+                .flat_map(|labels| labels.iter())
+                .chain(fixed)
+                .map(|(name, value)| (name.as_str(), value.as_str())),
+        )
     }
 }
 
@@ -82,7 +89,8 @@ pub fn write_all<S: Sink>(observation: &Observation, sink: &mut S) -> Result<(),
         write_metric(
             planned,
             metric,
-            planned.series.len(),
+            &snapshot.values,
+            Some(planned.series.len()),
             planned.series.iter().map(|series| one(&series.labels)),
             sink,
         )?;
@@ -102,13 +110,14 @@ pub fn write_all<S: Sink>(observation: &Observation, sink: &mut S) -> Result<(),
 fn write_metric<'a, S: Sink>(
     planned: &Metric,
     metric: &MetricSnapshot,
-    expected: usize,
+    values: &[Value],
+    expected: Option<usize>,
     series: impl Iterator<Item = Sample<'a>>,
     sink: &mut S,
 ) -> Result<(), S::Error> {
     let (family, takes_held) = (&planned.family, sink.takes_held());
     let descriptor = describe(&family.stem, family.unit.as_deref(), family.metric_type, &planned.help);
-    let samples = series.zip(&metric.values).filter_map(|(sample, &value)| match value {
+    let samples = series.zip(&values[metric.values.clone()]).filter_map(|(sample, &value)| match value {
         Value::Present(value) => Some(Sample { value, ..sample }),
         Value::Held(value) if takes_held => Some(Sample { value, ..sample }),
         _ => None,
@@ -120,13 +129,12 @@ fn write_workloads<S: Sink>(snapshot: &Snapshot, sink: &mut S) -> Result<(), S::
     let Some((workloads, method)) = snapshot.workloads.as_ref().zip(snapshot.plan.workloads.method) else {
         return Ok(());
     };
-    // They come and go.
-    let gauge = |name, help| describe(name, None, Gauge, help).expecting(MANY);
+    let gauge = |name, help| describe(name, None, Gauge, help).expecting(None);
     for (planned, metric) in
         snapshot.plan.all_metrics().zip(&snapshot.metrics).skip(snapshot.plan.metrics.len())
     {
         let rows = workloads.rows.iter().map(|row| Sample { began: row.began, ..one(&row.labels) });
-        write_metric(planned, metric, MANY, rows, sink)?;
+        write_metric(planned, metric, &snapshot.values, None, rows, sink)?;
     }
     sink.family(
         gauge(
@@ -195,7 +203,7 @@ fn write_status<S: Sink>(snapshot: &Snapshot, sink: &mut S) -> Result<(), S::Err
         ),
         metrics().filter(|(_, metric)| !metric.absent.is_empty() && metric.unavailable().is_none()).flat_map(
             |(named, metric)| {
-                metric.absent.iter().map(move |(reason, &count)| Sample {
+                metric.absent.iter().map(move |&(reason, count)| Sample {
                     reason: Some(reason.label()),
                     value: count as f64,
                     ..named
@@ -271,15 +279,25 @@ fn describe<'a>(
     metric_type: MetricType,
     help: &'a str,
 ) -> Descriptor<'a> {
-    Descriptor { stem, unit, metric_type, help, expected_series: 1, began: Duration::ZERO }
+    Descriptor {
+        stem,
+        unit,
+        metric_type,
+        help,
+        expected_series: 1,
+        is_fleeting: false,
+        began: Duration::ZERO,
+    }
 }
 
 impl Descriptor<'_> {
-    fn expecting(self, expected_series: usize) -> Self {
-        Self { expected_series, ..self }
+    /// The number is not known for the workloads' families.
+    fn expecting(self, series: impl Into<Option<usize>>) -> Self {
+        let series = series.into();
+        Self { expected_series: series.unwrap_or(MANY), is_fleeting: series.is_none(), ..self }
     }
 }
 
 fn one(labels: &Labels) -> Sample<'_> {
-    Sample { labels, value: 1.0, ..Sample::default() }
+    Sample { labels: Some(labels), value: 1.0, ..Sample::default() }
 }

@@ -11,4 +11,4 @@ pub use exporter::{Exporter, Observation, Pushes, Service};
 pub use http::WebServer;
 pub use otlp::{Destination, Pusher};
 pub use process::{Process, ProcessMeter};
-pub use text::{Format, render};
+pub use text::{Bodies, Format, render};

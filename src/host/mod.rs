@@ -14,6 +14,8 @@ mod tracefs;
 mod uncore;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -47,6 +49,8 @@ pub struct Host {
     pub nmi_watchdog: bool,
     pub virtual_machine: bool,
     cores_per_socket: BTreeMap<u32, u64>,
+    /// The list of online CPUs, kept open since each reading looks at it; and its text when they were scanned.
+    online_file: Option<Arc<(File, Vec<u8>)>>,
 }
 
 /// A kind of core. A hybrid CPU has several.
@@ -70,6 +74,12 @@ impl Host {
 
     /// Whether a CPU came or went since this description was made.
     pub fn is_outdated(&self) -> bool {
+        let mut text = [0; 256];
+        if let Some((file, known)) = self.online_file.as_deref()
+            && file.read_at(&mut text, 0).is_ok_and(|length| text[..length] == *known)
+        {
+            return false;
+        }
         let online = topology::online_cpus(&self.root);
         !online.is_empty() && online != self.online
     }
@@ -95,6 +105,7 @@ impl Host {
             nmi_watchdog: root.parse("proc/sys/kernel/nmi_watchdog") == Some(1),
             virtual_machine: info.virtual_machine,
             cores_per_socket: BTreeMap::new(),
+            online_file: None,
             root,
         };
         host.add_cpus(&online, &info, before);
@@ -103,6 +114,9 @@ impl Host {
             *host.cores_per_socket.entry(socket).or_default() += 1;
         }
         host.locate_uncore(before);
+        let path = host.root.path().join(CPU_FOLDER).join("online");
+        host.online_file =
+            File::open(path).ok().map(|file| (file, format!("{}\n", host.online).into_bytes()).into());
         host
     }
 

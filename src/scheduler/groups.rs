@@ -160,8 +160,9 @@ impl Groups {
     }
 
     /// Fills the slots with what was counted since the last sweep.
-    pub fn sweep(&mut self, plan: &Plan, now: Duration, window: Duration) {
-        (0..plan.groups.len()).for_each(|index| self.sweep_group(plan, index, now, window));
+    pub fn sweep(&mut self, plan: &Plan, clock: &dyn Clock, window: Duration) {
+        // Each at its own time: a group that seemed to lag behind the clock would be read twice.
+        (0..plan.groups.len()).for_each(|index| self.sweep_group(plan, index, clock.now(), window));
     }
 
     fn sweep_group(&mut self, plan: &Plan, index: usize, now: Duration, window: Duration) {

@@ -20,6 +20,7 @@ use interval::State;
 use planner::Planner;
 pub use planner::choose_method;
 use report::Report;
+use snapshot::Readout;
 pub use snapshot::{Health, MetricSnapshot, Paused, Snapshot, Value, WorkloadRow, WorkloadsSnapshot};
 pub use tasks::{Outcome, TaskCounters, TaskPlan};
 use totals::Totals;
@@ -184,9 +185,10 @@ impl Scheduler {
 
     /// Logs what is unavailable, which should not wait for the next scrape.
     fn report_state(&mut self) {
-        let mut metrics = self.totals.preview(&self.plan.metrics);
-        metrics.extend(self.plan.workloads.metrics.iter().map(MetricSnapshot::before_counting));
-        self.report.update(&self.plan, &metrics, &self.groups.refusals);
+        let mut readout = Readout::default();
+        self.totals.read_out(&self.plan.metrics, &mut readout, false);
+        self.plan.workloads.metrics.iter().for_each(|metric| _ = readout.begin(metric, 0));
+        self.report.update(&self.plan, &readout.metrics, &self.groups.refusals);
     }
 
     /// Adds what was counted since the last time, and then follows any change in the machine.
@@ -205,7 +207,7 @@ impl Scheduler {
     /// Fills all slots. Returns the time of the sweep before.
     fn sweep(&mut self) -> Duration {
         let before = self.begin_sweep();
-        self.groups.sweep(&self.plan, self.swept_at, self.config.settings.window);
+        self.groups.sweep(&self.plan, self.planner.clock.as_ref(), self.config.settings.window);
         before
     }
 
@@ -293,12 +295,21 @@ impl Scheduler {
     }
 
     fn publish(&mut self, taken_at: Duration) -> Snapshot {
-        let mut metrics = self.totals.publish(&self.plan.metrics);
-        let (of_workloads, workloads) =
-            self.workloads.as_mut().map(|workloads| workloads.publish(&self.gpus)).unzip();
-        metrics.extend(of_workloads.unwrap_or_else(|| {
-            self.plan.workloads.metrics.iter().map(MetricSnapshot::before_counting).collect()
-        }));
+        // Unless a push still reads the last snapshot, its buffers serve again.
+        let last = self.latest.take().and_then(Arc::into_inner);
+        let mut readout =
+            last.map_or_else(Readout::default, |last| Readout { metrics: last.metrics, values: last.values });
+        readout.metrics.clear();
+        readout.values.clear();
+        self.totals.read_out(&self.plan.metrics, &mut readout, true);
+        let workloads = self.workloads.as_mut().map(|workloads| workloads.publish(&self.gpus, &mut readout));
+        self.plan
+            .workloads
+            .metrics
+            .iter()
+            .filter(|_| workloads.is_none())
+            .for_each(|metric| _ = readout.begin(metric, 0));
+        let Readout { metrics, values } = readout;
         self.groups.refusals.extend(
             self.workloads.iter().filter_map(Workloads::refusal).map(|why| (why.reason, why.detail.clone())),
         );
@@ -307,6 +318,6 @@ impl Scheduler {
         let descriptors =
             self.groups.descriptors() + workloads.as_ref().map_or(0, |workloads| workloads.descriptors);
         let health = Health { open_errors, read_errors, splits, descriptors, ..self.health };
-        Snapshot { plan: self.plan.clone(), metrics, workloads, health, taken_at }
+        Snapshot { plan: self.plan.clone(), metrics, values, workloads, health, taken_at }
     }
 }

@@ -24,7 +24,8 @@ impl Report {
         let missing = metrics.iter().enumerate().flat_map(|(index, metric)| {
             metric
                 .absent
-                .keys()
+                .iter()
+                .map(|(reason, _)| reason)
                 .filter(move |&&reason| {
                     !(matches!(reason, Reason::Undefined | Reason::Paused)
                         || index >= plan.metrics.len() && reason == Reason::Reopened)

@@ -1,8 +1,10 @@
 //! The values of one reading.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
+
+use smallvec::SmallVec;
 
 use crate::catalog::Reason;
 use crate::plan::{self, Labels, Plan};
@@ -12,6 +14,8 @@ pub struct Snapshot {
     pub plan: Arc<Plan>,
     /// One for each of [`Plan::all_metrics`].
     pub metrics: Vec<MetricSnapshot>,
+    /// Metric by metric.
+    pub values: Vec<Value>,
     /// Absent if they are off, or cannot be counted.
     pub workloads: Option<WorkloadsSnapshot>,
     pub health: Health,
@@ -21,14 +25,15 @@ pub struct Snapshot {
 
 #[derive(Debug)]
 pub struct MetricSnapshot {
-    /// One for each of the metric's series in the plan, or for each workload.
-    pub values: Vec<Value>,
+    /// Where its values are: one for each of its series in the plan, or for each workload.
+    pub values: Range<usize>,
     /// When its totals were zero.
     pub began: Duration,
     /// How many series are absent for each reason, those that the plan lacks included.
-    pub absent: BTreeMap<Reason, usize>,
+    pub absent: SmallVec<[(Reason, u32); 2]>,
     pub coverage: Option<f64>,
     pub counted_seconds: f64,
+    is_counted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -82,28 +87,49 @@ pub struct WorkloadRow {
     pub is_live: bool,
 }
 
-impl MetricSnapshot {
-    /// With what the plan knows to be absent.
-    pub(super) fn before_counting(metric: &plan::Metric) -> Self {
-        let absent = metric.absent.iter().map(|(why, count)| (why.reason, *count)).collect();
-        Self {
-            values: Vec::with_capacity(metric.series.len()),
+/// The metrics and their values, while a snapshot is made.
+#[derive(Default)]
+pub(super) struct Readout {
+    pub metrics: Vec<MetricSnapshot>,
+    pub values: Vec<Value>,
+}
+
+impl Readout {
+    /// Adds a metric with room for so many values, and with what the plan knows to be absent.
+    pub fn begin(&mut self, metric: &plan::Metric, values: usize) -> (&mut MetricSnapshot, &mut [Value]) {
+        let start = self.values.len();
+        self.values.resize(start + values, Value::Absent);
+        let absent = metric.absent.iter().map(|(why, count)| (why.reason, *count as u32)).collect();
+        let values = start..self.values.len();
+        self.metrics.push(MetricSnapshot {
+            values,
             began: Duration::ZERO,
             absent,
             coverage: None,
             counted_seconds: 0.0,
+            is_counted: false,
+        });
+        (self.metrics.last_mut().expect("it was just added"), &mut self.values[start..])
+    }
+}
+
+impl MetricSnapshot {
+    /// Takes note of a series: why it is not present, if it is not.
+    #[inline]
+    pub(super) fn note(&mut self, reason: Option<Reason>) {
+        // A gauge that divides by zero was counted.
+        self.is_counted |= matches!(reason, None | Some(Reason::Undefined));
+        let Some(reason) = reason else { return };
+        match self.absent.iter_mut().find(|(known, _)| *known == reason) {
+            Some((_, count)) => *count += 1,
+            None => self.absent.push((reason, 1)),
         }
     }
 
-    pub(super) fn push(&mut self, value: Value, reason: Option<Reason>) {
-        self.values.push(value);
-        reason.into_iter().for_each(|reason| *self.absent.entry(reason).or_default() += 1);
-    }
-
-    /// Why nothing of the metric was counted. A gauge that divides by zero was counted.
+    /// Why nothing of the metric was counted.
+    #[inline]
     pub fn unavailable(&self) -> Option<Reason> {
-        let is_counted = self.values.iter().any(|value| value.present().is_some())
-            || self.absent.contains_key(&Reason::Undefined);
-        self.absent.keys().copied().min_by_key(|reason| reason.rank()).filter(|_| !is_counted)
+        let reasons = self.absent.iter().map(|&(reason, _)| reason).filter(|_| !self.is_counted);
+        reasons.min_by_key(|&reason| (reason.rank(), reason))
     }
 }

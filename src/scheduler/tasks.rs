@@ -194,7 +194,7 @@ impl TaskCounters<'_> {
         let mut totals = Totals::default();
         totals.adopt(&[], metrics, Duration::ZERO);
         totals.add(metrics, &slots.collect::<Vec<_>>(), elapsed, elapsed, Duration::MAX);
-        let outcome = |(metric, counted): (&crate::plan::Metric, super::MetricSnapshot)| {
+        let outcome = |(index, metric): (usize, &crate::plan::Metric)| {
             metric.unavailable().cloned().map_or(Ok(()), Err)?;
             let terms = || metric.series.iter().flat_map(|series| &series.sums).map(|sum| &sum.terms[..]);
             terms().flatten().try_for_each(|&(_, column)| events[columns[column].1].clone().map(drop))?;
@@ -202,9 +202,10 @@ impl TaskCounters<'_> {
             if terms().any(|terms| terms.iter().any(|a| terms.iter().any(|b| differs(a, b)))) {
                 return Err(Reason::MixedCores.into());
             }
-            Ok((counted.values[0].present().ok_or(Reason::Undefined)?, counted.coverage.unwrap_or(1.0)))
+            let (value, _, coverage) = totals.take_only(index, metric).ok_or(Reason::Undefined)?;
+            Ok((value.present().ok_or(Reason::Undefined)?, coverage.unwrap_or(1.0)))
         };
-        metrics.iter().zip(totals.publish(metrics)).map(outcome).collect()
+        metrics.iter().enumerate().map(outcome).collect()
     }
 }
 

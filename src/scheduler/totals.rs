@@ -6,7 +6,7 @@ use std::time::Duration;
 use smallvec::{SmallVec, smallvec};
 
 use super::interval::{Slot, State};
-use super::snapshot::{MetricSnapshot, Value};
+use super::snapshot::{MetricSnapshot, Readout, Value};
 use super::window::Window;
 use crate::catalog::{Family, Reason};
 use crate::config::MetricType;
@@ -172,51 +172,45 @@ impl Totals {
         }
     }
 
-    /// The values as they stand. A gap shows in one snapshot.
-    pub fn publish(&mut self, metrics: &[plan::Metric]) -> Vec<MetricSnapshot> {
-        let snapshots = self.preview(metrics);
-        self.forget_gaps();
-        snapshots
-    }
-
-    /// What [`Self::publish`] would give.
-    pub fn preview(&mut self, metrics: &[plan::Metric]) -> Vec<MetricSnapshot> {
-        let begin = |(metric, totals): (&plan::Metric, &MetricTotals)| MetricSnapshot {
-            began: totals.began,
-            coverage: totals.coverage,
-            counted_seconds: (totals.counted + totals.unconfirmed).as_secs_f64(),
-            ..MetricSnapshot::before_counting(metric)
-        };
-        let mut snapshots: Vec<_> = metrics.iter().zip(&self.metrics).map(begin).collect();
-        self.visit(metrics, |index, value, reason, _| snapshots[index].push(value, reason));
-        snapshots
-    }
-
-    /// As [`Self::publish`], but gives `take` each series: its metric's position, its value, why that is not present, and the metric's coverage.
-    pub fn take_values(
-        &mut self,
-        metrics: &[plan::Metric],
-        take: impl FnMut(usize, Value, Option<Reason>, Option<f64>),
-    ) {
-        self.visit(metrics, take);
-        self.forget_gaps();
-    }
-
-    fn visit(
-        &mut self,
-        metrics: &[plan::Metric],
-        mut take: impl FnMut(usize, Value, Option<Reason>, Option<f64>),
-    ) {
-        for (index, (metric, totals)) in metrics.iter().zip(&mut self.metrics).enumerate() {
-            for (series, own) in metric.series.iter().zip(&mut totals.series) {
-                let (value, reason) = own.value(series, metric.family.metric_type, &mut self.scratch);
-                take(index, value, reason, totals.coverage);
+    /// Adds the values as they stand to `readout`. A gap shows until it has been published.
+    pub fn read_out(&mut self, metrics: &[plan::Metric], readout: &mut Readout, is_published: bool) {
+        for (metric, totals) in metrics.iter().zip(&mut self.metrics) {
+            let (snapshot, values) = readout.begin(metric, metric.series.len());
+            totals.describe(snapshot);
+            for ((series, own), value) in metric.series.iter().zip(&mut totals.series).zip(values) {
+                let reason;
+                (*value, reason) = own.value(series, metric.family.metric_type, &mut self.scratch);
+                snapshot.note(reason);
+                own.gap = own.gap.filter(|_| !is_published);
             }
         }
     }
 
-    fn forget_gaps(&mut self) {
-        self.metrics.iter_mut().flat_map(|metric| &mut metric.series).for_each(|series| series.gap = None);
+    /// Tells `snapshot` of the metric at `index`, but not of its series.
+    pub fn describe(&self, index: usize, snapshot: &mut MetricSnapshot) {
+        self.metrics[index].describe(snapshot);
+    }
+
+    /// For metrics of at most one series: publishes the one at `index`. Returns its value, why that is not present, and its
+    /// coverage.
+    pub fn take_only(
+        &mut self,
+        index: usize,
+        metric: &plan::Metric,
+    ) -> Option<(Value, Option<Reason>, Option<f64>)> {
+        let totals = &mut self.metrics[index];
+        let own = totals.series.first_mut()?;
+        let (value, reason) = own.value(metric.series.first()?, metric.family.metric_type, &mut self.scratch);
+        own.gap = None;
+        Some((value, reason, totals.coverage))
+    }
+}
+
+impl MetricTotals {
+    fn describe(&self, snapshot: &mut MetricSnapshot) {
+        // Microseconds are as far as it is true, and are shorter to write.
+        let counted = (self.counted + self.unconfirmed).as_micros() as u64 as f64 / 1e6;
+        (snapshot.began, snapshot.coverage, snapshot.counted_seconds) = (self.began, self.coverage, counted);
     }
 }
 
@@ -263,7 +257,7 @@ impl SeriesTotals {
         });
         let undefined = (Value::Absent, gap.or(Some(Reason::Undefined)));
         if metric_type == MetricType::Counter && self.sums[0].is_finite() {
-            self.highest = self.highest.max(if self.is_whole { self.sums[0].round() } else { self.sums[0] });
+            self.highest = self.highest.max(if self.is_whole { round(self.sums[0]) } else { self.sums[0] });
             return (
                 if gap.is_some() { Value::Held(self.highest) } else { Value::Present(self.highest) },
                 gap,
@@ -280,4 +274,9 @@ impl SeriesTotals {
         evaluate(&series.instructions, sum, difference(series.sums.len()), scratch)
             .map_or(undefined, |value| (Value::Present(value), None))
     }
+}
+
+/// For what is not negative. `f64::round` is a call into the C library on most x86 targets.
+fn round(value: f64) -> f64 {
+    if value < (1u64 << 52) as f64 { (value + 0.5) as i64 as f64 } else { value }
 }

@@ -94,6 +94,8 @@ fn every_query_has_data_of_a_plausible_size_and_a_pause_is_a_gap() {
             "hertz" => 1e9..=5e9,
             "Bps" | "flops" => 1e3..=1e11,
             "ops" => 100.0..=1e9,
+            // The double makes thousands of errors a second.
+            _ if panel["title"] == "Errors" => 0.0..=1e7,
             _ => 0.0..=200.0,
         };
         for target in panel["targets"].as_array().unwrap() {

@@ -9,6 +9,7 @@ mod amd_gpus;
 mod bad_config;
 mod catalog;
 mod commands;
+mod cost;
 mod dashboards;
 mod docs;
 mod faults;

@@ -24,7 +24,7 @@ fn serve(setup: &Setup, web: &str) -> Server {
 }
 
 fn status(stream: &mut (impl Read + Write), path: &str) -> Option<u16> {
-    head(stream, path, "").ok()?.split(' ').nth(1)?.parse().ok()
+    head(stream, &format!("GET {path}"), "").ok()?.split(' ').nth(1)?.parse().ok()
 }
 
 #[test]
@@ -173,7 +173,7 @@ fn other_methods_and_huge_requests_are_refused() {
     let response = agent().post(format!("http://{}/-/reload", server.address)).send_empty().unwrap();
     assert_eq!(response.status(), 405);
     let huge = format!("cookie: {}\r\n", "x".repeat(200_000));
-    let response = head(&mut TcpStream::connect(&server.address).unwrap(), "/metrics", &huge);
+    let response = head(&mut TcpStream::connect(&server.address).unwrap(), "GET /metrics", &huge);
     assert!(response.ok().is_none_or(|response| response.contains(" 431 ")));
 }
 

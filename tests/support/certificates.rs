@@ -57,14 +57,17 @@ impl Authority {
     }
 }
 
-/// Makes one HEAD request on an open connection, and returns the response's status line and headers.
-pub fn head(stream: &mut (impl Read + Write), path: &str, headers: &str) -> io::Result<String> {
-    stream.write_all(format!("HEAD {path} HTTP/1.1\r\nhost: test\r\n{headers}\r\n").as_bytes())?;
+/// Makes a request such as `GET /` on an open connection, and returns the response's status line and headers.
+pub fn head(stream: &mut (impl Read + Write), request: &str, headers: &str) -> io::Result<String> {
+    stream.write_all(format!("{request} HTTP/1.1\r\nhost: test\r\n{headers}\r\n").as_bytes())?;
     let mut response = Vec::new();
     while !response.ends_with(b"\r\n\r\n") {
         let mut byte = [0];
         stream.read_exact(&mut byte)?;
         response.extend(byte);
     }
-    Ok(String::from_utf8(response).unwrap())
+    let head = String::from_utf8(response).unwrap();
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    io::copy(&mut stream.take(length.unwrap_or(0)), &mut io::sink())?;
+    Ok(head)
 }

@@ -11,6 +11,7 @@ pub mod program;
 pub mod scrape;
 pub mod scripted;
 pub mod setup;
+pub mod usage;
 
 pub use program::{Output, Server};
 pub use scrape::Scrape;

@@ -226,12 +226,13 @@ impl Counters for Handle {
         let mut kernel = self.0.lock();
         kernel.reads += 1;
         let group = &kernel.groups[&self.1];
-        *reading = Reading {
-            enabled_ns: group.enabled.as_nanos() as u64,
-            running_ns: group.running.as_nanos() as u64,
-            counts: group.counts.iter().map(|count| count.round() as i64 as u64).collect(),
-            dissolved: group.dead && group.events.len() > 1,
-        };
+        (reading.enabled_ns, reading.running_ns) =
+            (group.enabled.as_nanos() as u64, group.running.as_nanos() as u64);
+        reading.counts.clear();
+        reading
+            .counts
+            .extend(group.counts.iter().map(|count| (count + 0.5_f64.copysign(*count)) as i64 as u64));
+        reading.dissolved = group.dead && group.events.len() > 1;
         if kernel.failing_reads { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
     }
 }
@@ -285,14 +286,15 @@ impl Rig {
     }
 
     pub fn text(&mut self, format: Format) -> String {
-        render(
-            Observation {
-                snapshot: self.scheduler.snapshot(),
-                process: Process::default(),
-                service: Some(Default::default()),
-            },
-            format,
-        )
+        render(self.observe(), format)
+    }
+
+    pub fn observe(&mut self) -> Observation {
+        Observation {
+            snapshot: self.scheduler.snapshot(),
+            process: Process::default(),
+            service: Some(Default::default()),
+        }
     }
 
     pub fn set_online(&self, cpu: u32, online: bool) {

@@ -1,16 +1,12 @@
 //! What each path answers. No request changes anything.
 
-use std::io::Write;
-
 use bytes::Bytes;
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use hyper::header::{ALLOW, CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderValue, VARY};
 use hyper::http::request::Parts;
 use hyper::{Method, Response, StatusCode};
 
 use super::{negotiate, page};
-use crate::export::{Exporter, render};
+use crate::export::Exporter;
 use crate::scheduler::Scheduler;
 
 /// These need no credentials.
@@ -52,12 +48,10 @@ fn typed(content_type: &'static str, body: impl Into<Bytes>) -> Response<Bytes> 
 // A reading takes microseconds a group, less than handing it to another thread would.
 fn metrics(exporter: &Exporter, request: &HeaderMap) -> Response<Bytes> {
     let format = negotiate::format(request);
-    let mut response = typed(format.content_type(), render(exporter.observe(Scheduler::snapshot), format));
+    let (observation, is_gzip) = (exporter.observe(Scheduler::snapshot), negotiate::accepts_gzip(request));
+    let mut response = typed(format.content_type(), exporter.bodies().make(&observation, format, is_gzip));
     response.headers_mut().insert(VARY, HeaderValue::from_static("Accept, Accept-Encoding"));
-    if negotiate::accepts_gzip(request) {
-        let mut encoder = GzEncoder::new(Vec::with_capacity(response.body().len() / 4), Compression::fast());
-        let compressed = encoder.write_all(response.body()).and_then(|()| encoder.finish());
-        *response.body_mut() = compressed.expect("writing to memory cannot fail").into();
+    if is_gzip {
         response.headers_mut().insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
     }
     response

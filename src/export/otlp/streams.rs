@@ -76,7 +76,7 @@ struct Filler<'a> {
     streams: &'a mut Streams,
     fixed: &'a [(String, String)],
     /// Most series share their labels with others, and so their attributes.
-    shared: HashMap<(usize, usize), (Attributes, usize)>,
+    shared: HashMap<Option<usize>, (Attributes, usize)>,
     takes_held: bool,
     newest: Option<Arc<Cohort>>,
     /// For each cohort, by its address.
@@ -228,7 +228,7 @@ impl Sink for Filler<'_> {
             let (attributes, bytes) = match (sample.metric, sample.reason) {
                 (None, None) => self
                     .shared
-                    .entry((sample.labels.as_ptr().addr(), sample.labels.len()))
+                    .entry(sample.labels.map(|labels| labels.as_ptr().addr()))
                     .or_insert_with(make)
                     .clone(),
                 _ => make(),

@@ -6,31 +6,36 @@ use super::{Counting, Workloads};
 use crate::catalog::{Reason, Unavailable};
 use crate::config::MetricType;
 use crate::plan::Labels;
-use crate::scheduler::snapshot::{MetricSnapshot, Value, WorkloadRow, WorkloadsSnapshot};
+use crate::scheduler::snapshot::{Readout, WorkloadRow, WorkloadsSnapshot};
 use crate::source::GpuSource;
 
 impl Workloads {
-    /// One for each metric, with a value for each workload. A gap shows once.
-    pub fn publish(&mut self, gpus: &GpuSource) -> (Vec<MetricSnapshot>, WorkloadsSnapshot) {
-        let planned = &self.plan.workloads.metrics;
-        let mut metrics = self.common.publish(planned);
-        let workloads = &mut self.roster.workloads;
-        for (metric, _) in metrics.iter_mut().zip(planned).filter(|(_, planned)| !planned.series.is_empty()) {
-            metric.values = Vec::with_capacity(workloads.len());
-            metric.absent.retain(|&reason, _| workloads.is_empty() && reason != Reason::Undefined);
+    /// Adds each metric, with a value for each workload. A gap shows once.
+    pub fn publish(&mut self, gpus: &GpuSource, readout: &mut Readout) -> WorkloadsSnapshot {
+        let (planned, workloads, first) =
+            (&self.plan.workloads.metrics, &mut self.roster.workloads, readout.metrics.len());
+        for (index, metric) in planned.iter().enumerate() {
+            let (snapshot, _) = readout.begin(metric, metric.series.len() * workloads.len());
+            self.common.describe(index, snapshot);
+            if let Some((_, gap, _)) = self.common.take_only(index, metric).filter(|_| workloads.is_empty()) {
+                snapshot.note(gap.filter(|&reason| reason != Reason::Undefined));
+            }
         }
         let mut rows = Vec::with_capacity(workloads.len());
         for workload in workloads.values_mut() {
             let is_live = workload.cgroup.is_some();
-            workload.totals.take_values(planned, |index, value, reason, coverage| {
-                let metric = &mut metrics[index];
+            for (index, (metric, snapshot)) in planned.iter().zip(&mut readout.metrics[first..]).enumerate() {
                 // A finished workload has its totals, and no rates.
-                match is_live || planned[index].family.metric_type == MetricType::Counter {
-                    true => metric.push(value, reason),
-                    false => metric.push(Value::Absent, None),
-                }
-                metric.coverage = metric.coverage.into_iter().chain(coverage).reduce(f64::min);
-            });
+                let is_wanted = is_live || metric.family.metric_type == MetricType::Counter;
+                let Some((value, reason, coverage)) =
+                    workload.totals.take_only(index, metric).filter(|_| is_wanted)
+                else {
+                    continue;
+                };
+                readout.values[snapshot.values.start + rows.len()] = value;
+                snapshot.note(reason);
+                snapshot.coverage = snapshot.coverage.into_iter().chain(coverage).reduce(f64::min);
+            }
             let coverage = workload.coverage;
             rows.push(WorkloadRow {
                 labels: workload.labels.clone(),
@@ -41,15 +46,7 @@ impl Workloads {
         }
         let open = if let Counting::Cgroups(open) = &self.counting { open.len() } else { 0 };
         let descriptors = open * self.plan.workloads.descriptors_each();
-        (
-            metrics,
-            WorkloadsSnapshot {
-                rows,
-                omitted: self.roster.omitted,
-                descriptors,
-                gpu_users: self.gpu_users(gpus),
-            },
-        )
+        WorkloadsSnapshot { rows, omitted: self.roster.omitted, descriptors, gpu_users: self.gpu_users(gpus) }
     }
 
     /// Why new workloads are not being counted.

@@ -1,8 +1,12 @@
 //! A snapshot as Prometheus text or OpenMetrics.
 
+mod bodies;
+mod lines;
+
 use std::borrow::Cow;
 use std::fmt;
 
+pub use bodies::Bodies;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{
     DescriptorEncoder, EncodeLabel, EncodeLabelSet, LabelSetEncoder, NoLabelSet, prometheus_text, text,
@@ -29,9 +33,22 @@ impl Format {
     }
 }
 
+/// By the library alone. [`Bodies`] gives the same, and is faster from its second time on.
 pub fn render(observation: Observation, format: Format) -> String {
+    render_some(observation, format, None)
+}
+
+/// A number that is written without a fraction.
+#[inline]
+fn as_whole(value: f64) -> Option<u64> {
+    let whole = value as u64;
+    (whole as f64 == value && whole < u64::MAX).then_some(whole)
+}
+
+/// `only` has the numbers of the samples to write, in a count of samples and of families that have any.
+fn render_some(observation: Observation, format: Format, only: Option<Vec<usize>>) -> String {
     let mut registry = Registry::default();
-    registry.register_collector(Box::new(Scrape { observation, format }));
+    registry.register_collector(Box::new(Scrape { observation, format, only }));
     let mut body = String::new();
     let written = match format {
         Format::Classic => prometheus_text::encode(&mut body, &registry),
@@ -45,17 +62,19 @@ pub fn render(observation: Observation, format: Format) -> String {
 struct Scrape {
     observation: Observation,
     format: Format,
+    only: Option<Vec<usize>>,
 }
 
 impl Collector for Scrape {
     fn encode(&self, encoder: DescriptorEncoder) -> fmt::Result {
-        write_all(&self.observation, &mut TextSink { scrape: self, encoder })
+        write_all(&self.observation, &mut TextSink { scrape: self, encoder, count: 0 })
     }
 }
 
 struct TextSink<'a, 'e> {
     scrape: &'a Scrape,
     encoder: DescriptorEncoder<'e>,
+    count: usize,
 }
 
 impl Sink for TextSink<'_, '_> {
@@ -66,7 +85,12 @@ impl Sink for TextSink<'_, '_> {
         descriptor: Descriptor,
         samples: impl Iterator<Item = Sample<'a>>,
     ) -> fmt::Result {
-        let mut samples = samples.peekable();
+        let mut is_first = true;
+        let is_wanted = |_: &Sample| {
+            self.count += 1 + usize::from(std::mem::take(&mut is_first));
+            self.scrape.only.as_ref().is_none_or(|only| only.binary_search(&(self.count - 1)).is_ok())
+        };
+        let mut samples = samples.filter(is_wanted).peekable();
         if samples.peek().is_none() {
             return Ok(());
         }
@@ -84,12 +108,11 @@ impl Sink for TextSink<'_, '_> {
         for sample in samples {
             let labels = SampleLabels { sample, fixed: &self.scrape.observation.snapshot.plan.static_labels };
             let mut series = family.encode_family(&labels)?;
-            let whole = sample.value as u64;
-            match (is_counter, whole as f64 == sample.value && whole < u64::MAX) {
-                (true, true) => series.encode_counter::<NoLabelSet, _, u64>(&whole, None),
-                (true, false) => series.encode_counter::<NoLabelSet, _, u64>(&sample.value, None),
-                (false, true) => series.encode_gauge(&whole),
-                (false, false) => series.encode_gauge(&sample.value),
+            match (is_counter, as_whole(sample.value)) {
+                (true, Some(whole)) => series.encode_counter::<NoLabelSet, _, u64>(&whole, None),
+                (true, None) => series.encode_counter::<NoLabelSet, _, u64>(&sample.value, None),
+                (false, Some(whole)) => series.encode_gauge(&whole),
+                (false, None) => series.encode_gauge(&sample.value),
             }?;
         }
         Ok(())
