@@ -53,7 +53,8 @@ impl ByCgroups {
                     ]);
                 }
                 is_whole &= !now.dissolved;
-                std::mem::swap(now, last);
+                last.counts.copy_from_slice(&now.counts);
+                (last.enabled_ns, last.running_ns) = (now.enabled_ns, now.running_ns);
             }
             is_whole
         });
