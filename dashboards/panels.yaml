@@ -92,14 +92,14 @@ node:
         type: heatmap
         width: 12
         unit: hertz
-        about: A row for each socket and core. Cycles count while a thread is not halted, so this shows both load and clock. Needs the set `default`, per CPU or core.
-        queries: {"{{socket}}/{{core}}": "sum by (socket, core) (rate<PAPI_TOT_CYC>)"}
+        about: A row for each core, with its busiest thread. Cycles count while a thread is not halted, so this shows both load and clock. Needs the set `default`, per CPU; `per` core adds the threads up.
+        queries: {"{{socket}}/{{core}}": "max by (socket, core) (rate<PAPI_TOT_CYC> and on (core) papi_tot_cyc_total{<node>,core!=''})"}
       - title: IPC by core
         type: heatmap
         width: 12
         unit: none
         about: Instructions per cycle. A busy core with a low IPC is waiting, mostly for memory; an idle one's means little. Needs the set `default`, per CPU or core.
-        queries: {"{{socket}}/{{core}}": "sum by (socket, core) (rate<PAPI_TOT_INS>) / (sum by (socket, core) (rate<PAPI_TOT_CYC>) > 0)"}
+        queries: {"{{socket}}/{{core}}": "sum by (socket, core) (rate<PAPI_TOT_INS> and on (core) papi_tot_ins_total{<node>,core!=''}) / (sum by (socket, core) (rate<PAPI_TOT_CYC>) > 0)"}
       - title: IPC
         unit: none
         about: Instructions per cycle, for each socket and kind of core. Under about 0.7 the cores mostly wait; over 2 they mostly work. Needs the set `default`.
@@ -119,12 +119,13 @@ node:
         width: 12
         stacked: true
         unit: percentunit
-        about: Where the pipeline's slots go. Back end means waiting for data or units, front end for instructions. Needs the set `topdown`.
+        about: Where the pipeline's slots go. Back end means waiting for data or units, front end for instructions. Only AMD counts those that go to the core's other thread. Needs the set `topdown`.
         queries:
           Retiring: "sum(rate<retiring_slots>) / (sum(rate<pipeline_slots>) > 0)"
           Bad speculation: "sum(rate<bad_speculation_slots>) / (sum(rate<pipeline_slots>) > 0)"
           Front end: "sum(rate<frontend_bound_slots>) / (sum(rate<pipeline_slots>) > 0)"
           Back end: "sum(rate<backend_bound_slots>) / (sum(rate<pipeline_slots>) > 0)"
+          Other thread: "sum(rate<smt_contention_slots>) / (sum(rate<pipeline_slots>) > 0)"
       - title: Branch misses per thousand instructions
         width: 12
         unit: none
@@ -135,9 +136,9 @@ node:
         unit: none
         about: A rise at L3 without one at L2 points to a neighbour that evicts the data. `default` has L2, and the set `cache` all three.
         queries:
-          L1 data: "1000 * (sum(rate<PAPI_L1_DCM>) or sum(rate<PAPI_L1_LDM>)) / (sum(rate<PAPI_TOT_INS>) > 0)"
-          L2: "1000 * (sum(rate<PAPI_L2_TCM>) or sum(rate<PAPI_L2_DCM>)) / (sum(rate<PAPI_TOT_INS>) > 0)"
-          L3: "1000 * (sum(rate<PAPI_L3_TCM>) or sum(rate<PAPI_L3_LDM>)) / (sum(rate<PAPI_TOT_INS>) > 0)"
+          L1 data: "1000 * sum(rate<PAPI_L1_DCM> or rate<PAPI_L1_LDM>) / (sum(rate<PAPI_TOT_INS>) > 0)"
+          L2: "1000 * sum(rate<PAPI_L2_TCM> or rate<PAPI_L2_DCM>) / (sum(rate<PAPI_TOT_INS>) > 0)"
+          L3: "1000 * sum(rate<PAPI_L3_TCM> or rate<PAPI_L3_LDM>) / (sum(rate<PAPI_TOT_INS>) > 0)"
       - title: Memory bandwidth
         unit: Bps
         about: DRAM traffic of each socket, and the writes among it. Latency climbs from about 70% of the peak, and uneven sockets point to NUMA placement. Needs the set `default` or `memory`.
@@ -173,14 +174,14 @@ workloads:
     Noisy neighbours:
       - title: Most cache misses
         unit: ops
-        about: The ten workloads that miss L2 most, and so press hardest on the shared cache and the memory. Look here when another's IPC drops. Needs the set `workload` under `workloads`.
-        queries: {"{{workload}} on {{instance}}": "topk(10, sum by (instance, workload) (<name rate<workload:PAPI_L2_TCM>>))"}
+        about: The ten workloads that miss L2 most, or the nearest cache that the CPU counts, and so press hardest on the shared cache and the memory. Look here when another's IPC drops. Needs the set `workload` under `workloads`.
+        queries: {"{{workload}} on {{instance}}": "topk(10, sum by (instance, workload) (<name rate<workload:PAPI_L2_TCM> or rate<workload:PAPI_L1_LDM> or rate<workload:cache-misses>>))"}
       - title: Cache misses per thousand instructions
         unit: none
         about: The ten highest, of those that use a tenth of a core. A steady high value is a workload's nature; a rise on unchanged work is a victim's. Needs the set `workload`.
         queries:
           "{{workload}} on {{instance}}": >-
-            topk(10, 1000 * sum by (instance, workload) (<name rate<workload:PAPI_L2_TCM>>) / sum by (instance, workload) (<name rate<workload:PAPI_TOT_INS>>)
+            topk(10, 1000 * sum by (instance, workload) (<name rate<workload:PAPI_L2_TCM> or rate<workload:PAPI_L1_LDM> or rate<workload:cache-misses>>) / sum by (instance, workload) (<name rate<workload:PAPI_TOT_INS>>)
             and sum by (instance, workload) (<name rate<workload:PAPI_TOT_CYC>>) > 2e8)
       - title: Lowest IPC
         unit: none

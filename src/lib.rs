@@ -8,6 +8,7 @@ pub mod catalog;
 pub mod cli;
 pub mod config;
 pub mod control;
+mod dynamic;
 pub mod export;
 pub mod formula;
 pub mod host;

@@ -1,3 +1,4 @@
 fn main() -> std::process::ExitCode {
-    papi_exporter::cli::main()
+    // SAFETY: no thread has been started yet.
+    unsafe { papi_exporter::cli::main() }
 }

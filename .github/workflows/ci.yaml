@@ -15,6 +15,8 @@ jobs:
         with: {node-version: 22}
       - uses: mamba-org/setup-micromamba@v2
       - run: git config --global --add safe.directory "$PWD" && rustup component add clippy rustfmt
+      # The runner has 4, which leaves counting to CAP_SYS_ADMIN.
+      - run: echo 2 >/proc/sys/kernel/perf_event_paranoid
       - run: .ci/run
 
   packages:
@@ -28,6 +30,10 @@ jobs:
       - run: sudo apt-get update && sudo apt-get install -y rpm
       - run: cargo build --release --locked && packaging/build-packages target/release/papi-exporter dist
       - run: docker build -f Containerfile -t "papi-exporter:${GITHUB_REF_NAME#v}" .
+      # Some builders drop the file's capabilities.
+      - run: |
+          sudo sysctl kernel.perf_event_paranoid=2
+          docker run --cap-add PERFMON "papi-exporter:${GITHUB_REF_NAME#v}" once
       - run: docker save "papi-exporter:${GITHUB_REF_NAME#v}" | gzip >"dist/papi-exporter-image-$(dpkg --print-architecture).tar.gz"
       - uses: actions/upload-artifact@v4
         with: {name: "${{ matrix.runner }}", path: dist}

@@ -13,6 +13,9 @@ config: {}
 # (Debian and Ubuntu) or `seccomp` (CRI-O).
 sysAdmin: false
 
+# For nodes where SELinux enforces and the metrics give the reason `denied`: {type: spc_t}
+seLinuxOptions: {}
+
 # Adds CAP_BPF and the mounts that `config.workloads` brings, so that a later change of config can turn workloads on
 # without a restart.
 allowWorkloads: false

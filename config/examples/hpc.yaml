@@ -2,7 +2,6 @@
 # slurm-prolog and slurm-epilog free the counters for jobs that bring their own profiler.
 metrics: [ipc, PAPI_FP_OPS, cpu-clock, memory, package_energy, dram_energy]
 per: core
-cpus: housekeeping
 workloads:
   metrics: [cpu-clock, ipc, PAPI_FP_OPS]
   discover: [slurm]

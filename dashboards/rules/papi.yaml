@@ -3,7 +3,9 @@ groups:
   - name: papi.rules
     rules:
       - record: instance_metric:papi_metric_counted:whole5m
-        expr: rate(papi_metric_counted_seconds_total[5m]) > 0.98
+        expr: >-
+          rate(papi_metric_counted_seconds_total[5m]) > 0.98
+          unless on (job, instance, metric) min_over_time(papi_metric_available[5m]) == 0
       - record: instance:papi_tot_ins:rate5m
         expr: >-
           sum by (job, instance) (rate(papi_tot_ins_total[5m]))
@@ -56,7 +58,7 @@ groups:
       - alert: PapiCannotCount
         expr: >-
           count by (job, instance, reason) (
-            papi_metric_available{reason=~"paranoid|no_capability|seccomp|denied|descriptor_limit|open_failed|starved|no_bpf|no_gpu_library|gpu_denied|gpu_driver"}
+            papi_metric_available{reason=~"paranoid|no_capability|seccomp|denied|descriptor_limit|open_failed|starved|implausible|no_bpf|gpu_driver"}
           )
         for: 30m
         labels: {severity: warning}

@@ -3,13 +3,16 @@ rule_files: [papi.yaml]
 tests:
   - name: a pause is a gap, and IPC is a ratio of sums
     input_series:
-      - {series: 'papi_tot_ins_total{instance="a",cpu="0"}', values: 0+600x10 _x2 6000+600x10}
-      - {series: 'papi_tot_ins_total{instance="a",cpu="1"}', values: 0+60x10 _x2 600+60x10}
-      - {series: 'papi_tot_cyc_total{instance="a",cpu="0"}', values: 0+180x10 _x2 1800+180x10}
-      - {series: 'papi_tot_cyc_total{instance="a",cpu="1"}', values: 0+150x10 _x2 1500+150x10}
+      - {series: 'papi_tot_ins_total{instance="a",cpu="0"}', values: 0+600x10 _x3 6600+600x10}
+      - {series: 'papi_tot_ins_total{instance="a",cpu="1"}', values: 0+60x10 _x3 660+60x10}
+      - {series: 'papi_tot_cyc_total{instance="a",cpu="0"}', values: 0+180x10 _x3 1980+180x10}
+      - {series: 'papi_tot_cyc_total{instance="a",cpu="1"}', values: 0+150x10 _x3 1650+150x10}
       - {series: 'papi_metric_counted_seconds_total{instance="a",metric="PAPI_TOT_INS"}', values: 0+60x10 600 600 600+60x10}
       - {series: 'papi_metric_counted_seconds_total{instance="a",metric="PAPI_TOT_CYC"}', values: 0+60x10 600 600 600+60x10}
+      - {series: 'papi_metric_available{instance="a",metric="PAPI_TOT_INS",reason="paused"}', values: _x11 0 0 0 stale}
     promql_expr_test:
+      # The range begins with the scrape that shows the gap.
+      - {expr: "instance:papi_tot_ins:rate5m", eval_time: 17m, exp_samples: []}
       - {expr: "instance:papi_tot_ins_per_tot_cyc:ratio_rate5m + 0", eval_time: 9m, exp_samples: [{labels: '{instance="a"}', value: 2}]}
       - {expr: "instance:papi_tot_ins:rate5m", eval_time: 14m, exp_samples: []}
       - {expr: "round(instance:papi_tot_ins:rate5m)", eval_time: 22m, exp_samples: [{labels: '{instance="a"}', value: 11}]}

@@ -17,6 +17,9 @@ const RESERVED: [&str; 7] = [
     "papi_numa_info_",
 ];
 
+/// OpenTelemetry's limit for the name of an instrument, and for its unit less the braces around it.
+const MAX_LENGTHS: (usize, usize) = (255, 61);
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Family {
     /// Without the unit and `_total`.
@@ -54,10 +57,20 @@ impl fmt::Display for Family {
     }
 }
 
-pub fn check_collisions(metrics: &[Metric]) -> Result<(), Diagnostic> {
+/// Refuses names that collide, or are too long.
+pub fn check_names(metrics: &[Metric]) -> Result<(), Diagnostic> {
     let mut owners = HashMap::new();
     for (index, metric) in metrics.iter().enumerate() {
         let name = metric.family.without_total();
+        if name.len() > MAX_LENGTHS.0
+            || metric.family.unit.as_ref().is_some_and(|unit| unit.len() > MAX_LENGTHS.1)
+        {
+            let message = format!(
+                "the exported name is longer than {} characters, or its unit than {}",
+                MAX_LENGTHS.0, MAX_LENGTHS.1
+            );
+            return Err(metric.mention.error(message, "export it under a shorter name, with `define:`"));
+        }
         if RESERVED.iter().any(|prefix| format!("{name}_").starts_with(prefix)) {
             let message =
                 format!("`{}` collides with the exporter's own metrics: it becomes {name}", metric.name);

@@ -6,6 +6,7 @@ use super::name::EventName;
 use super::terms::Scaled;
 use super::view::Meaning;
 use super::{Catalog, Reason, Unavailable, entry};
+use crate::config::Choice;
 use crate::host::{GpuFault, GpuProblem, Gpus, Quantity};
 
 /// No PMU has this type.
@@ -35,7 +36,11 @@ pub fn unsupported(quantity: Quantity) -> Unavailable {
 impl Catalog {
     /// Whether a metric of the config may come down to a GPU's quantity.
     pub fn uses_gpus(&self) -> bool {
-        let entries: Vec<_> = self.expand(&self.config.metrics).iter().flatten().map(entry).collect();
+        self.need_gpus(&self.config.metrics)
+    }
+
+    pub fn need_gpus(&self, entries: &[Choice]) -> bool {
+        let entries: Vec<_> = self.expand(entries).iter().flatten().map(entry).collect();
         self.views[..self.uarchs.len()].iter().any(|view| {
             let (mut unvisited, mut seen) = (Vec::from_iter(&entries), HashSet::new());
             while let Some(alternative) = unvisited.pop() {

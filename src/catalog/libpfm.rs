@@ -1,11 +1,14 @@
 //! libpfm4, for the names that only it knows. It is loaded when one is met, and need not be installed.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use libloading::Library;
 use perf_event::Builder;
 use perf_event::events::Software;
+
+use crate::dynamic::Loaded;
 
 /// Above every `pfm_pmu_t`.
 const PMU_IDS: c_int = 2048;
@@ -17,11 +20,32 @@ const ENCODE_INACTIVE: &str = "LIBPFM_ENCODE_INACTIVE";
 
 pub static LIBPFM: LazyLock<Option<Libpfm>> = LazyLock::new(Libpfm::load);
 
+static HAS_SET_VARIABLE: AtomicBool = AtomicBool::new(false);
+
+/// libpfm4 takes its options from the environment alone, and may first be needed at a reload, beside other threads.
+///
+/// # Safety
+///
+/// The process must have one thread.
+pub unsafe fn prepare_libpfm() {
+    if std::env::var_os(ENCODE_INACTIVE).is_none() {
+        // SAFETY: no other thread reads the environment, by the caller's promise.
+        unsafe { std::env::set_var(ENCODE_INACTIVE, "1") };
+        HAS_SET_VARIABLE.store(true, Ordering::Relaxed);
+    }
+}
+
+/// A user's command may use libpfm4 itself, and gets the environment that the user gave.
+pub fn undo_libpfm_for(command: &mut Command) {
+    if HAS_SET_VARIABLE.load(Ordering::Relaxed) {
+        command.env_remove(ENCODE_INACTIVE);
+    }
+}
+
 pub struct Libpfm {
     pub pmus: Vec<LibpfmPmu>,
     /// The library makes no promise about threads.
     encode: Mutex<Encode>,
-    _library: Library,
 }
 
 pub struct LibpfmPmu {
@@ -34,6 +58,8 @@ pub struct LibpfmPmu {
 /// `perf_event_attr`'s `type`, and `config` to `config3`.
 pub type Encoded = (u32, [u64; 4]);
 
+type Initialize = unsafe extern "C" fn() -> c_int;
+type GetPmuInfo = unsafe extern "C" fn(c_int, *mut PmuInfo) -> c_int;
 type Encode = unsafe extern "C" fn(*const c_char, c_int, c_int, *mut EncodeArgument) -> c_int;
 
 /// `pfm_pmu_info_t`
@@ -59,21 +85,17 @@ struct EncodeArgument {
 
 impl Libpfm {
     fn load() -> Option<Self> {
-        // SAFETY: the signatures are those of perfmon/pfmlib.h, whose ABI the name pins, and the library
-        // outlives the pointers. Names are resolved while the program has one thread, so none reads the
-        // environment meanwhile.
-        let (library, pmu_info, encode) = unsafe {
-            let library = Library::new("libpfm.so.4").ok()?;
-            let initialize = *library.get::<unsafe extern "C" fn() -> c_int>(b"pfm_initialize").ok()?;
-            let pmu_info = *library
-                .get::<unsafe extern "C" fn(c_int, *mut PmuInfo) -> c_int>(b"pfm_get_pmu_info")
-                .ok()?;
-            let encode = *library.get::<Encode>(b"pfm_get_os_event_encoding").ok()?;
-            std::env::set_var(ENCODE_INACTIVE, "1");
-            let status = initialize();
-            std::env::remove_var(ENCODE_INACTIVE);
-            (status == 0).then_some((library, pmu_info, encode))?
+        let library = Loaded::open("libpfm.so.4")?;
+        // SAFETY: the signatures are those of perfmon/pfmlib.h, whose ABI the library's name pins.
+        let (initialize, pmu_info, encode): (Initialize, GetPmuInfo, Encode) = unsafe {
+            (
+                library.function("pfm_initialize")?,
+                library.function("pfm_get_pmu_info")?,
+                library.function("pfm_get_os_event_encoding")?,
+            )
         };
+        // SAFETY: it has no preconditions, and `LazyLock` calls it once.
+        (unsafe { initialize() } == 0).then_some(())?;
         let pmu = |id| {
             let none = std::ptr::null();
             let mut info = PmuInfo {
@@ -95,7 +117,7 @@ impl Libpfm {
         };
         // perf_raw would take any word of hexadecimal letters after an r, such as `ref`.
         let pmus = (0..PMU_IDS).filter_map(pmu).filter(|pmu| pmu.name != "perf_raw").collect();
-        Some(Self { pmus, encode: Mutex::new(encode), _library: library })
+        Some(Self { pmus, encode: Mutex::new(encode) })
     }
 
     pub fn encode(&self, pmu: &str, event: &str) -> Option<Encoded> {

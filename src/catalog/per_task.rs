@@ -1,7 +1,9 @@
 //! Resolves metrics that are counted for a part of the machine's work: a workload, or a command.
 
-use super::family::check_collisions;
-use super::{Catalog, Event, Metric, NamedEvent, Probe, Reason, Resolution, Resolver, Unavailable};
+use std::collections::HashMap;
+
+use super::family::check_names;
+use super::{Catalog, Event, Metric, NamedEvent, Probe, Reason, Resolution, Resolver, Unavailable, limits};
 use crate::config::{Diagnostic, Method};
 use crate::host::{Host, Role};
 
@@ -33,11 +35,11 @@ impl Resolution {
             probe(event, cpu)
         };
         let mut resolver = Resolver::new(catalog, host, &mut probe);
-        let metrics = resolver.select(catalog.expand(&workloads.metrics()));
+        let metrics = resolver.select(catalog.expand(&workloads.metrics()))?;
         let unused = resolver.unused_definitions();
         let Resolution { mut metrics, events, .. } = resolver.resolution(metrics);
         // No event of a workload has a leader.
-        let positions: Vec<_> = events.iter().map(|named| self.position_of(named)).collect();
+        let positions = self.join(&events);
         for metric in &mut metrics {
             metric.name.insert_str(0, WORKLOAD_PREFIX);
             metric.family.stem.insert_str("papi_".len(), "workload_");
@@ -57,16 +59,22 @@ impl Resolution {
                     .for_each(|term| term.1 = positions[term.1]);
             }
         }
-        check_collisions(&[self.metrics.as_slice(), &metrics].concat())?;
+        check_names(&[self.metrics.as_slice(), &metrics].concat())?;
+        limits::check_workloads(&metrics, workloads.max)?;
         self.workloads = Some(WorkloadResolution { metrics, method: method.ok(), unused });
         Ok(())
     }
 
-    fn position_of(&mut self, named: &NamedEvent) -> usize {
-        self.events.iter().position(|known| known.event == named.event).unwrap_or_else(|| {
-            self.events.push(named.clone());
-            self.events.len() - 1
-        })
+    /// Adds those of `events` that are new, and returns the position of each.
+    fn join(&mut self, events: &[NamedEvent]) -> Vec<usize> {
+        let known: HashMap<_, _> = self.events.iter().map(|named| named.event.clone()).zip(0..).collect();
+        let position = |named: &NamedEvent| {
+            known.get(&named.event).copied().unwrap_or_else(|| {
+                self.events.push(named.clone());
+                self.events.len() - 1
+            })
+        };
+        events.iter().map(position).collect()
     }
 }
 

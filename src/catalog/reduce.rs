@@ -1,10 +1,12 @@
 //! Reduces names to sums of events, for one class of CPU.
 
-use std::collections::{HashMap, HashSet};
+mod derivation;
 
-use indexmap::IndexMap;
+use std::collections::HashMap;
 
-use super::name::{EventName, split_domain, with_domain};
+use indexmap::{IndexMap, IndexSet};
+
+use super::name::{split_domain, with_domain};
 use super::native::Native;
 use super::terms::Scaled;
 use super::view::Meaning;
@@ -14,17 +16,22 @@ use crate::config::{Alternative, Definition, Domain};
 use crate::formula::{Graph, Node, Operator, Program, Value};
 use crate::host::{AttributeValue, Cpu, Role};
 
+/// Of one class's formulas, with each definition written out wherever it is used.
+pub const MAX_TERMS: usize = 2_000_000;
+const MAX_NOTES: usize = 16;
+
 /// A definition's key, and the domain that it is counted in.
 type Use = (String, Domain);
 type Reductions = HashMap<Use, Result<Reduced, Unavailable>>;
 
-#[derive(Clone)]
 struct Reduced {
     value: Value,
     /// Which of the definition's alternatives the machine has.
     alternative: usize,
     /// The event's own, where the alternative is one event.
     unit: Option<String>,
+    /// The keys of the nearest definitions in it that have a note, or else its own.
+    noted: Vec<String>,
 }
 
 /// The events met so far, which all classes number alike, and the means to try a new one.
@@ -82,65 +89,24 @@ impl<'a> Reducer<'a> {
 
     /// The note of the definition that a reduced entry names, or else those of the definitions in it.
     pub fn note(&self, entry: &Alternative) -> Option<String> {
-        let (mut notes, mut seen) = (Vec::new(), HashSet::new());
-        let mut stack: Vec<_> = self.leaves.uses(entry, Domain::All).collect();
-        while let Some(used) = stack.pop() {
-            let definition = &self.leaves.native.view.layer.definitions[&used.0];
-            match (&definition.note, self.chosen_for(&used)) {
-                _ if !seen.insert(used.0.clone()) => {}
-                (Some(note), _) if seen.len() == 1 => return Some(note.clone()),
-                (Some(note), _) => notes.push(format!("{}: {note}", definition.name.value)),
-                (None, chosen) => {
-                    stack.extend(chosen.into_iter().flat_map(|chosen| self.leaves.uses(chosen, used.1)))
-                }
-            }
-        }
-        notes.reverse();
-        Some(notes.join("; ")).filter(|notes| !notes.is_empty())
+        let used = self.leaves.uses(entry, Domain::All).next()?;
+        let notes = self.reductions.get(&used)?.as_ref().ok()?.noted.iter().filter_map(|key| {
+            let Definition { name, note, .. } = &self.leaves.native.view.layer.definitions[key];
+            note.as_ref()
+                .map(|note| if *key == used.0 { note.clone() } else { format!("{}: {note}", name.value) })
+        });
+        Some(notes.collect::<Vec<_>>().join("; ")).filter(|notes| !notes.is_empty())
+    }
+
+    /// From then on it reduces nothing more.
+    pub fn is_full(&self) -> bool {
+        self.leaves.graph.work() > MAX_TERMS
     }
 
     /// Whether a formula has used the definition.
     pub fn has_used(&self, key: &str) -> bool {
         Domain::ALL.into_iter().any(|domain| self.reductions.contains_key(&(key.to_owned(), domain)))
     }
-
-    /// How a reduced entry comes down to native events: a line for each name, with its depth.
-    pub fn derivation(&self, entry: &Alternative) -> Vec<(usize, String)> {
-        let native = &self.leaves.native;
-        let (mut lines, mut seen) = (Vec::new(), HashSet::new());
-        let mut stack = vec![(0, entry.formula.text(), entry, Domain::All)];
-        while let Some((depth, name, within, inherited)) = stack.pop() {
-            let Ok((meaning, modifier)) = native.view.meaning(name, within) else { continue };
-            let domain = modifier.unwrap_or(inherited);
-            if !seen.insert((name.to_ascii_lowercase(), domain, within.is_event)) {
-                continue;
-            }
-            let text = match meaning {
-                Meaning::Seconds => continue,
-                Meaning::Attribute(attribute) => {
-                    attribute.value(native.host, self.leaves.cpu).map(|value| value.to_string())
-                }
-                Meaning::Event(event) => describe(native, &event, domain, within.source.is_builtin()),
-                Meaning::Definition(key) => self.chosen_for(&(key, domain)).map(|chosen| {
-                    let names: Vec<_> =
-                        chosen.formula.names().map(|(name, _)| (depth + 1, name, chosen, domain)).collect();
-                    stack.extend(names.into_iter().rev());
-                    chosen.formula.text().split_whitespace().collect::<Vec<_>>().join(" ")
-                }),
-            };
-            lines.extend(text.map(|text| (depth, format!("{name} = {text}"))));
-        }
-        lines
-    }
-}
-
-fn describe(native: &Native, name: &EventName, domain: Domain, is_builtin: bool) -> Option<String> {
-    let events = native.events(name, domain, is_builtin).ok()?;
-    let first = events.first()?;
-    let scale = if first.scale == 1.0 { String::new() } else { format!("{:?} * ", first.scale) };
-    let boxes =
-        if events.len() == 1 { String::new() } else { format!(", summed over {} boxes", events.len()) };
-    Some(format!("{scale}{}{boxes}", first.event))
 }
 
 impl Leaves<'_> {
@@ -172,7 +138,14 @@ impl Leaves<'_> {
                 Ok((value, unit)) => {
                     // Alternatives may differ in their units, and a name must not differ between machines.
                     let unit = unit.filter(|_| alternative.is_event && definition.alternatives.len() == 1);
-                    return Attempt::Done(Ok(Reduced { value, alternative: index, unit }));
+                    let inner = self
+                        .uses(alternative, domain)
+                        .flat_map(|used| known[&used].iter().flat_map(|inner| &inner.noted));
+                    let noted = match definition.note {
+                        Some(_) => vec![used.0.clone()],
+                        None => inner.collect::<IndexSet<_>>().into_iter().take(MAX_NOTES).cloned().collect(),
+                    };
+                    return Attempt::Done(Ok(Reduced { value, alternative: index, unit, noted }));
                 }
                 Err(failure) => failures.push(failure),
             }
@@ -207,6 +180,7 @@ impl Leaves<'_> {
         let mut unit = None;
         let value = alternative.formula.fold(|node| {
             let name = match node {
+                _ if self.graph.work() > MAX_TERMS => return Err(Reason::NotDefined.into()),
                 Node::Number(number) => return Ok(Value::Number(number)),
                 Node::Apply(operator, left, right) => return Ok(self.graph.apply(operator, left, right)),
                 Node::Name(name) => name,
@@ -220,10 +194,12 @@ impl Leaves<'_> {
                     Some(AttributeValue::Number(number)) => Ok(Value::Number(number as f64)),
                     _ => Err(Reason::NoAttribute.because(format!("the kernel does not report {attribute}"))),
                 },
-                Meaning::Definition(key) => known[&(key, domain)].clone().map(|reduced| {
-                    unit = reduced.unit;
-                    reduced.value
-                }),
+                Meaning::Definition(key) => {
+                    known[&(key, domain)].as_ref().map_err(Clone::clone).map(|reduced| {
+                        unit.clone_from(&reduced.unit);
+                        self.graph.copy(&reduced.value)
+                    })
+                }
                 Meaning::Event(event) => {
                     let boxes = self.native.events(&event, domain, alternative.source.is_builtin())?;
                     unit = boxes.first().and_then(|scaled| scaled.unit.clone());

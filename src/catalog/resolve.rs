@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::family::check_collisions;
+use super::family::check_names;
 use super::kernel::KERNEL_EVENTS;
 use super::name::{split_domain, with_domain};
 use super::native::Native;
-use super::reduce::{Events, Reducer};
+use super::reduce::{Events, MAX_TERMS, Reducer};
 use super::view::Meaning;
-use super::{Catalog, Event, Family, NamedEvent, Reason, Unavailable, WorkloadResolution, entry};
+use super::{Catalog, Event, Family, NamedEvent, Reason, Unavailable, WorkloadResolution, entry, limits};
 use crate::config::{Choice, Diagnostic, MetricType, Text};
 use crate::formula::Program;
 use crate::host::{Cpu, Host, IdList, Level, Quantity, name_key};
@@ -90,12 +90,12 @@ impl<'a> Resolver<'a> {
     /// The config's metrics, with the counters behind each ratio of the library.
     pub fn exported(&mut self) -> Result<Vec<Metric>, Diagnostic> {
         let listed = &self.catalog.config.metrics;
-        let mut metrics = self.select(self.catalog.expand(listed));
+        let mut metrics = self.select(self.catalog.expand(listed))?;
         let others: Vec<_> =
             listed.iter().filter(|choice| name_key(&choice[0].value) != "default").cloned().collect();
         if others.len() < listed.len() || listed.is_empty() {
             let asked =
-                if others.is_empty() { Vec::new() } else { self.select(self.catalog.expand(&others)) };
+                if others.is_empty() { Vec::new() } else { self.select(self.catalog.expand(&others))? };
             let asked: HashSet<_> = asked.into_iter().map(|metric| metric.name).collect();
             metrics.iter_mut().for_each(|metric| metric.is_by_default = !asked.contains(&metric.name));
             // Most machines have no GPU, and need not hear of it.
@@ -104,7 +104,9 @@ impl<'a> Resolver<'a> {
                 !(metric.is_by_default && metric.programs[0].as_ref().is_err_and(lacks_gpu))
             });
         }
-        check_collisions(&metrics)?;
+        check_names(&metrics)?;
+        let (host, per) = (self.reducers[0].native().host, self.catalog.config.settings.per);
+        limits::check_host(&metrics, &self.classes, &self.named_events(), host, per)?;
         Ok(metrics)
     }
 
@@ -120,27 +122,26 @@ impl<'a> Resolver<'a> {
         own.map(|(_, definition)| definition.name.value.clone()).collect()
     }
 
-    pub(super) fn select(&mut self, mut choices: Vec<Choice>) -> Vec<Metric> {
+    pub(super) fn select(&mut self, mut choices: Vec<Choice>) -> Result<Vec<Metric>, Diagnostic> {
         let (mut metrics, mut seen) = (Vec::new(), HashSet::new());
         choices.reverse();
         while let Some(choice) = choices.pop() {
-            let mut candidates = choice.iter().map(|name| self.metric(name));
-            let Some(first) = candidates.next() else { continue };
-            let metric = if first.is_available() {
-                first
-            } else {
-                candidates.find(Metric::is_available).unwrap_or(first)
-            };
+            let mut metric = self.metric(&choice[0])?;
+            for name in &choice[1..] {
+                if !metric.is_available() {
+                    metric = Some(self.metric(name)?).filter(Metric::is_available).unwrap_or(metric);
+                }
+            }
             if seen.insert(name_key(&metric.name)) {
                 choices.extend(self.library_inputs(&metric).into_iter().rev().map(|name| vec![name]));
                 metrics.push(metric);
             }
         }
-        metrics
+        Ok(metrics)
     }
 
     /// `name` must have passed [`Catalog::check_name`].
-    pub fn metric(&mut self, name: &Text) -> Metric {
+    pub fn metric(&mut self, name: &Text) -> Result<Metric, Diagnostic> {
         let entry = entry(name);
         let mut event_unit = None;
         let programs: Vec<_> = (self.reducers.iter_mut())
@@ -150,6 +151,15 @@ impl<'a> Resolver<'a> {
                 Ok(program)
             })
             .collect();
+        if self.reducers.iter().any(Reducer::is_full) {
+            let message = format!(
+                "with {}, the formulas have more than {MAX_TERMS} terms once each definition in them is written out",
+                name.value
+            );
+            return Err(
+                name.error(message, "list fewer metrics, or let fewer definitions build on each other")
+            );
+        }
         let has_level =
             programs.iter().flatten().flat_map(Program::inputs).any(|input| self.event(input).0.is_level);
         let metric_type = if has_level { MetricType::Gauge } else { self.catalog.metric_type(&entry) };
@@ -177,7 +187,7 @@ impl<'a> Resolver<'a> {
         let formulas: IndexSet<_> = chosen.map(|chosen| chosen.formula.text().to_owned()).collect();
         let unit = definition.and_then(|definition| definition.unit.clone()).or(event_unit);
         let unit = unit.or_else(|| Some(quantity?.unit()?.to_owned()));
-        Metric {
+        Ok(Metric {
             family: Family::new(&usual, unit, metric_type),
             name: usual,
             mention: name.clone(),
@@ -186,7 +196,7 @@ impl<'a> Resolver<'a> {
             per: definition.and_then(|definition| definition.per),
             is_by_default: false,
             programs,
-        }
+        })
     }
 
     /// The names in the formula of a built-in gauge, so that dashboards can divide rates themselves.
@@ -233,11 +243,15 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn resolution(&self, metrics: Vec<Metric>) -> Resolution {
+        Resolution { metrics, classes: self.classes.clone(), events: self.named_events(), workloads: None }
+    }
+
+    fn named_events(&self) -> Vec<NamedEvent> {
         let events = self.events.names.iter().map(|(event, name)| NamedEvent {
             name: name.clone(),
             event: event.clone(),
             leader: event.leading_event().and_then(|leader| self.events.names.get_index_of(&leader)),
         });
-        Resolution { metrics, classes: self.classes.clone(), events: events.collect(), workloads: None }
+        events.collect()
     }
 }

@@ -1,26 +1,24 @@
 //! `check`: validate the config and show the plan.
 
+mod notes;
+mod text;
 mod workloads;
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use clap::Args;
 use indexmap::IndexMap;
 use serde_json::json;
 use workloads::WorkloadFindings;
 
-use super::Error;
-use super::output::{self, counted};
 use super::survey::{self, Format, Trials};
+use super::{Error, output};
 use crate::catalog::{Catalog, Reason, Resolver, Unavailable};
-use crate::config::{CpuSelection, Method, Otlp, Stamps};
-use crate::host::{Host, IdList};
-use crate::plan::{Capacities, Capacity, Metric, Plan};
+use crate::config::{Method, Otlp, Stamps};
+use crate::host::Host;
+use crate::plan::{Capacities, Plan};
 use crate::scheduler::choose_method;
 use crate::source::{Backend, Perf, shortfall};
-
-/// Deeper definitions are indented no further.
-const MAX_INDENT: usize = 12;
 
 #[derive(Args)]
 #[group(skip)]
@@ -148,130 +146,6 @@ fn derivation(
 }
 
 impl Findings<'_> {
-    fn write_text(&self, out: &mut impl Write) -> io::Result<()> {
-        let plan = &self.plan;
-        survey::describe_machine(self.catalog, self.host)
-            .iter()
-            .try_for_each(|line| writeln!(out, "{line}"))?;
-        for (metric, lines) in
-            plan.metrics.iter().zip(&self.derivations).filter(|(metric, _)| !metric.series.is_empty())
-        {
-            let (kind, level) = (metric.family.metric_type.name(), metric.per);
-            let (series, coverage) = (metric.series.len(), percent(metric.coverage));
-            writeln!(out, "\n{}: {kind} per {level}, {series} series, coverage {coverage}", metric.family)?;
-            for (depth, line) in lines {
-                writeln!(out, "{}{line}", "  ".repeat(1 + depth.min(&MAX_INDENT)))?;
-            }
-        }
-        for metric in plan.workloads.metrics.iter().filter(|metric| !metric.series.is_empty()) {
-            let (kind, coverage) = (metric.family.metric_type.name(), percent(metric.coverage));
-            writeln!(out, "\n{}: {kind} per workload, coverage {coverage}", metric.family)?;
-        }
-        if !plan.groups.is_empty() {
-            writeln!(out)?;
-            self.write_groups(out)?;
-        }
-        if plan.all_metrics().any(|metric| !metric.absent.is_empty()) {
-            writeln!(out)?;
-            output::table(
-                out,
-                ["UNAVAILABLE", "REASON", "DETAIL"],
-                plan.all_metrics().flat_map(absent_rows),
-            )?;
-        }
-        writeln!(out)?;
-        self.notes().iter().try_for_each(|note| writeln!(out, "note: {note}"))?;
-        writeln!(
-            out,
-            "The config is valid: {} of {} available, {} series, {} in {}.",
-            plan.all_metrics().filter(|metric| !metric.series.is_empty()).count(),
-            counted(plan.all_metrics().count(), "metric"),
-            plan.series(),
-            counted(plan.descriptors(), "descriptor"),
-            counted(plan.groups.len(), "group"),
-        )
-    }
-
-    /// A row for each distinct group, with all the CPUs that have it.
-    fn write_groups(&self, out: &mut impl Write) -> io::Result<()> {
-        let mut rows: IndexMap<_, (Vec<u32>, Vec<&str>)> = IndexMap::new();
-        for group in &self.plan.groups {
-            let names: Vec<_> =
-                group.members.iter().map(|member| self.plan.events[member.event].name.as_str()).collect();
-            let family = self.host.pmu(&group.site.pmu).map_or(&*group.site.pmu, |pmu| pmu.family());
-            let (cpus, boxes) = rows.entry((family, names.join(", "), percent(group.coverage))).or_default();
-            cpus.push(group.cpu);
-            if boxes.last() != Some(&&*group.site.pmu) {
-                boxes.push(&group.site.pmu);
-            }
-        }
-        let rows = rows.into_iter().map(|((family, events, coverage), (cpus, boxes))| {
-            let pmu = if boxes.len() == 1 {
-                boxes[0].to_owned()
-            } else {
-                format!("{family} ({} boxes)", boxes.len())
-            };
-            [pmu, IdList::from_iter(cpus).to_string(), coverage, events]
-        });
-        output::table(out, ["GROUP ON", "CPUS", "COVERAGE", "EVENTS"], rows)
-    }
-
-    fn notes(&self) -> Vec<String> {
-        let plan = &self.plan;
-        let mut families: IndexMap<_, bool> = IndexMap::new();
-        for (group, pmu) in
-            plan.groups.iter().filter_map(|group| Some((group, self.host.pmu(&group.site.pmu)?)))
-        {
-            let other = || {
-                Some((pmu.family(), Capacity::of_other(pmu, self.catalog).filter(|_| group.coverage < 1.0)?))
-            };
-            if let Some((name, capacity)) =
-                self.capacities.get(&pmu.name).map(|core| (&*pmu.name, core.clone())).or_else(other)
-            {
-                *families.entry(format!("{name} {capacity}")).or_default() |= group.coverage < 1.0;
-            }
-        }
-        let too_few = ", too few for these events: they take turns, and their counts are estimates";
-        let mut notes: Vec<_> = families
-            .into_iter()
-            .map(|(note, takes_turns)| note + if takes_turns { too_few } else { "" })
-            .collect();
-        let spread: Vec<_> = plan
-            .metrics
-            .iter()
-            .filter(|metric| metric.spans_groups)
-            .map(|metric| metric.name.as_str())
-            .collect();
-        if !spread.is_empty() {
-            notes.push(format!(
-                "the events of {} do not fit in one group, so they are counted at different times",
-                spread.join(", ")
-            ));
-        }
-        if !self.unused.is_empty() {
-            notes.push(format!("not exported, as `metrics` does not list them: {}", self.unused.join(", ")));
-        }
-        let isolated: IdList = plan
-            .groups
-            .iter()
-            .map(|group| group.cpu)
-            .filter(|&cpu| self.host.isolated.contains(cpu))
-            .collect();
-        if !isolated.is_empty() && self.catalog.config.settings.cpus != CpuSelection::Housekeeping {
-            notes.push(format!(
-                "each reading interrupts the isolated CPUs {isolated}; `cpus: housekeeping` spares them"
-            ));
-        }
-        notes.extend(self.workloads.iter().flat_map(WorkloadFindings::notes));
-        notes.extend(
-            self.otlp
-                .iter()
-                .map(|otlp| format!("pushes to {otlp} every {}", humantime::format_duration(otlp.interval))),
-        );
-        notes.extend(self.shortfall.iter().map(Unavailable::to_string));
-        notes
-    }
-
     fn json(&self) -> serde_json::Value {
         let plan = &self.plan;
         let metrics = plan.all_metrics().map(|metric| {
@@ -295,15 +169,4 @@ impl Findings<'_> {
             "workloads": self.workloads.as_ref().map(WorkloadFindings::json),
         })
     }
-}
-
-fn absent_rows(metric: &Metric) -> impl Iterator<Item = [String; 3]> {
-    metric.absent.iter().map(|(why, count)| {
-        let part = if metric.series.is_empty() { String::new() } else { format!(" ({count} series)") };
-        [format!("{}{part}", metric.name), why.reason.label().to_owned(), why.detail.to_string()]
-    })
-}
-
-fn percent(share: f64) -> String {
-    format!("{:.0}%", share * 100.0)
 }

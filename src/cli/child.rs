@@ -42,6 +42,7 @@ impl Runner {
     pub fn run(&self, words: &[OsString], meanwhile: impl FnOnce()) -> Result<Ending, Error> {
         let (before, signals) = hold_signals()?;
         let (mut command, limit) = (Command::new(&words[0]), self.descriptor_limit);
+        crate::catalog::undo_libpfm_for(&mut command);
         let restore = move || {
             before.thread_set_mask()?;
             Ok(setrlimit(Resource::Nofile, limit)?)

@@ -20,7 +20,7 @@ pub struct Flags {
 pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<(), Error> {
     let source = SourceFile::read(&own.file)?;
     let imported =
-        import(&source.text.replace("\r\n", "\n").replace('\r', "\n"), &Host::read(&flags.rootfs)?);
+        import(&source.text.replace("\r\n", "\n").replace('\r', "\n"), &Host::read(&flags.rootfs)?)?;
     out.write_all(imported.yaml.as_bytes())?;
     out.flush()?;
     for (problems, verdict) in [(&imported.remarks, "note"), (&imported.failures, "not converted")] {

@@ -38,10 +38,10 @@ struct Row<'a> {
 pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<(), Error> {
     let (config, mut host) = flags.load()?;
     let mut catalog = Catalog::new(config, &host)?;
-    if !own.native {
+    let given: Vec<_> = own.names.iter().map(|name| vec![Text::unplaced(name.trim())]).collect();
+    if !own.native && (given.is_empty() || catalog.need_gpus(&given)) {
         survey::find_gpus(&mut host, own.survey.offline);
     }
-    let given: Vec<_> = own.names.iter().map(|name| vec![Text::unplaced(name.trim())]).collect();
     let names = match (own.native, given.is_empty()) {
         (true, _) => catalog.native_names(&host),
         (false, true) if host.gpus.is_empty() => catalog.defined_names(),
@@ -64,7 +64,7 @@ pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<()
     let mut trials = Trials::new(own.survey.offline || own.native);
     let mut probe = |event: &_, cpu| trials.try_open(event, cpu);
     let mut resolver = Resolver::new(&catalog, &host, &mut probe);
-    let metrics: Vec<_> = names.iter().map(|name| resolver.metric(name)).collect();
+    let metrics: Vec<_> = names.iter().map(|name| resolver.metric(name)).collect::<Result<_, _>>()?;
 
     let uarch = |class: usize| catalog.uarchs[resolver.classes[class].kind].as_str();
     let classes =

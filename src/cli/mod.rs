@@ -25,6 +25,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
+pub use serve::end_on_panic;
 
 use crate::config::{self, Config, Diagnostic, Stamps};
 use crate::host::{Host, NoCpus};
@@ -132,7 +133,12 @@ impl Error {
     }
 }
 
-pub fn main() -> ExitCode {
+/// # Safety
+///
+/// The process must have one thread.
+pub unsafe fn main() -> ExitCode {
+    // SAFETY: the caller's promise.
+    unsafe { crate::catalog::prepare_libpfm() };
     let Cli { command, flags } = Cli::parse();
     logging::start(&flags.log);
     // The helper's threads share the standard output, so it must not be locked here.

@@ -11,23 +11,35 @@ use super::{Error, Flags, listen};
 use crate::control;
 use crate::export::{Exporter, ProcessMeter, Pusher, WebServer};
 use crate::scheduler::{Scheduler, TICK};
-use crate::source::limit_capabilities;
+use crate::source::{descriptor_limit, limit_capabilities};
 
 /// GPUs that take longer to answer join a later scrape.
 const GPU_PATIENCE: Duration = Duration::from_secs(1);
+/// With fewer, the runtime and the sockets leave none for a scrape.
+const LEAST_DESCRIPTORS: u64 = 20;
 
 pub fn run(flags: &Flags) -> Result<(), Error> {
-    // A task that panics would leave the others serving, or pushing, without it.
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        report(panic);
-        std::process::abort();
-    }));
+    end_on_panic();
+    if descriptor_limit() < LEAST_DESCRIPTORS {
+        let limit = descriptor_limit();
+        return Err(Error::Failed(format!(
+            "the limit on open files is {limit}; raise it with `ulimit -n` or LimitNOFILE="
+        )));
+    }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(serve(flags));
     // Dropping the tasks would end their leases, and so reopen the counters.
     std::mem::forget(runtime);
     outcome
+}
+
+/// A task that panics would leave the others serving, or pushing, without it.
+pub fn end_on_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::abort();
+    }));
 }
 
 async fn serve(flags: &Flags) -> Result<(), Error> {

@@ -123,7 +123,7 @@ fn plan(mut config: Config, host: &Host, own: &Flags, perf: &mut TaskPerf) -> Re
         )
         .into());
     }
-    (config.workloads, config.settings.cpus) = (Some(Workloads::of(names)), CpuSelection::All);
+    (config.workloads, config.settings.cpus) = (Some(Workloads::single(names)), CpuSelection::All);
     let (catalog, mut prober) = (Catalog::new(config.into(), host)?, Prober::default());
     let mut probe = |event: &_, cpu| prober.try_open(perf, event, cpu);
     let mut resolution = Resolver::new(&catalog, host, &mut probe).resolution(Vec::new());

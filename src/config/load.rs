@@ -15,6 +15,11 @@ use super::{Config, Stamps, secrets, yaml};
 
 const MAX_FILE_MIB: u64 = 4;
 const MAX_FILES: usize = 256;
+const MAX_TOTAL_MIB: usize = 16;
+/// Each CPU file or section is checked together with all the definitions outside them, which so count again.
+const MAX_DEFINITIONS: usize = 50_000;
+/// Every series carries them.
+const MAX_STATIC_LABEL_BYTES: usize = 2048;
 
 #[derive(Default)]
 struct Loader {
@@ -24,6 +29,7 @@ struct Loader {
     seen: Vec<PathBuf>,
     stamps: Stamps,
     static_labels: Vec<Text>,
+    bytes: usize,
 }
 
 impl Config {
@@ -47,6 +53,34 @@ impl Config {
         let name = Text::unplaced(name.trim());
         self.check_beside_workloads(&name)?;
         self.settings.static_labels.insert(static_label(name)?, value.to_owned());
+        self.check_labels("--label")
+    }
+
+    /// `file` is the last that was read.
+    fn check_size(&self, file: &SourceFile) -> Result<(), Diagnostic> {
+        let own: usize = self.cpu_files.iter().map(|file| file.layer.definitions.len()).sum();
+        let definitions = own + self.layer.definitions.len() * (1 + self.cpu_files.len());
+        let (excess, help) = if self.cpu_files.len() > MAX_FILES {
+            (format!("{MAX_FILES} CPU files and sections of `define_for`"), "merge those of one CPU")
+        } else if definitions > MAX_DEFINITIONS {
+            (
+                format!("{MAX_DEFINITIONS} definitions"),
+                "remove some; those for all CPUs count once more for each CPU file and section of `define_for`",
+            )
+        } else {
+            return self.check_labels(&file.name);
+        };
+        Err(Diagnostic::new(format!("with {}, the config has more than {excess}", file.name), help, None))
+    }
+
+    fn check_labels(&self, source: &str) -> Result<(), Diagnostic> {
+        let bytes: usize =
+            self.settings.static_labels.iter().map(|(name, value)| name.len() + value.len()).sum();
+        if bytes > MAX_STATIC_LABEL_BYTES {
+            let message =
+                format!("with {source}, the static labels have more than {MAX_STATIC_LABEL_BYTES} bytes");
+            return Err(Diagnostic::new(message, "shorten them: every series carries them", None));
+        }
         Ok(())
     }
 
@@ -92,6 +126,11 @@ impl Loader {
         }
         self.seen.push(identity.clone());
         let text = self.stamps.read(path, mention)?;
+        self.bytes += text.len();
+        if self.bytes > MAX_TOTAL_MIB << 20 {
+            let message = format!("the config's files are larger than {MAX_TOTAL_MIB} MiB together");
+            return Err(mention.error(message, "leave out what this fleet does not use"));
+        }
         let name = path.display().to_string();
         let file = Arc::new(SourceFile { name, text: secrets::hide_headers(&text), builtin: false });
         let document: Document = yaml::parse(&file, &text)?;
@@ -101,7 +140,7 @@ impl Loader {
                 .iter()
                 .for_each(|list| self.stamps.note(&path.with_file_name(list.value.trim())));
             self.config.cpu_files.push(Arc::new(CpuFile::read(&document, &file)?));
-            return Ok(());
+            return self.config.check_size(&file);
         }
         self.chain.push(identity);
         for included in document.include.iter().flat_map(|paths| paths.texts(&file)) {
@@ -147,7 +186,8 @@ impl Loader {
         if let Some(otlp) = &document.otlp {
             self.config.otlp.get_or_insert_default().apply(otlp, file)?;
         }
-        self.config.settings.apply(document, file)
+        self.config.settings.apply(document, file)?;
+        self.config.check_size(file)
     }
 }
 

@@ -48,7 +48,7 @@ pub struct Otlp {
     pub is_compressed: bool,
     pub interval: Duration,
     pub timeout: Duration,
-    /// The config's. The library adds those of the environment.
+    /// The config's, and the environment's.
     pub headers: HeaderMap,
     ca: Option<FileName>,
     identity: Option<[FileName; 2]>,
@@ -121,12 +121,14 @@ impl Otlp {
         if let Some(text) = own("TEMPORALITY_PREFERENCE") {
             text.one_of(&["cumulative"], |name| name)?;
         }
-        own("HEADERS").map_or(Ok(()), |text| check_headers(&text))?;
+        let mut headers = section.headers;
+        headers.extend(own("HEADERS").map(|text| listed_headers(&text)).transpose()?.unwrap_or_default());
         let time = |typed: Option<Duration>, variable: Option<Text>, default| match (typed, variable) {
             (None, Some(text)) => milliseconds(&text),
             (typed, _) => Ok(typed.unwrap_or(Duration::from_secs(default))),
         };
         let timeout = own("TIMEOUT").or_else(|| variable("OTEL_METRIC_EXPORT_TIMEOUT"));
+        let is_unlimited = timeout.as_ref().is_some_and(|text| text.value == "0");
         let certificate = section.certificate.or_else(|| own("CLIENT_CERTIFICATE"));
         let identity = match (certificate, section.key.or_else(|| own("CLIENT_KEY"))) {
             (Some(certificate), Some(key)) => Some([certificate, key].map(FileName::new)),
@@ -140,8 +142,8 @@ impl Otlp {
             protocol,
             is_compressed: compression == Some("gzip"),
             interval: time(section.interval, variable("OTEL_METRIC_EXPORT_INTERVAL"), 30)?,
-            timeout: time(section.timeout, timeout, 10)?,
-            headers: section.headers,
+            timeout: time(section.timeout.or(is_unlimited.then_some(LONGEST)), timeout, 10)?,
+            headers,
             ca: section.ca.or_else(|| own("CERTIFICATE")).map(FileName::new),
             identity,
         };
@@ -242,20 +244,19 @@ fn header(name: &str, value: &str) -> Option<(HeaderName, HeaderValue)> {
     Some((name.trim().parse().ok()?, value))
 }
 
-/// The library would drop a malformed entry without a word.
-fn check_headers(text: &Text) -> Result<(), Diagnostic> {
-    let mut entries = text.value.split(',').filter(|entry| !entry.trim().is_empty());
-    let is_sound = |entry: &str| {
-        entry.split_once('=').is_some_and(|(name, value)| {
-            !value.trim().is_empty()
-                && header(name, value).is_some()
-                && HeaderValue::from_bytes(&Vec::from_iter(percent_decode_str(value))).is_ok()
-        })
+/// The library reads the variable too, but would drop a malformed entry without a word, and takes an empty one as set.
+fn listed_headers(text: &Text) -> Result<HeaderMap, Diagnostic> {
+    let read = |entry: &str| {
+        let (name, value) = entry.split_once('=').filter(|(_, value)| !value.trim().is_empty())?;
+        header(name, &percent_decode_str(value).decode_utf8().ok()?)
     };
-    entries.position(|entry| !is_sound(entry)).map_or(Ok(()), |index| {
-        let help = "write name=value,name=value, with %2C for a comma in a value";
-        Err(text.error(format!("entry {} is not a valid header", index + 1), help))
-    })
+    let help = "write name=value,name=value in ASCII, with %2C for a comma in a value";
+    let entries = (1..).zip(text.value.split(',').filter(|entry| !entry.trim().is_empty()));
+    entries
+        .map(|(number, entry)| {
+            read(entry).ok_or_else(|| text.error(format!("entry {number} is not a valid header"), help))
+        })
+        .collect()
 }
 
 fn milliseconds(text: &Text) -> Result<Duration, Diagnostic> {

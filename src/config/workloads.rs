@@ -71,8 +71,9 @@ impl Default for Workloads {
 }
 
 impl Workloads {
-    pub fn of(metrics: Vec<Choice>) -> Self {
-        Self { metrics, ..Self::default() }
+    /// For one command.
+    pub fn single(metrics: Vec<Choice>) -> Self {
+        Self { metrics, max: 1, ..Self::default() }
     }
 
     pub fn metrics(&self) -> Vec<Choice> {

@@ -14,6 +14,9 @@ use serde_saphyr::{Error, Location, MessageFormatter, Spanned, UserMessageFormat
 
 use super::diagnostic::{Diagnostic, Origin, SourceFile, Text, advise};
 
+/// Of all keys and values, with each alias written out.
+const MAX_EXPANDED_BYTES: usize = 8 << 20;
+
 /// A value and where it stands in its file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Located<T> {
@@ -37,8 +40,9 @@ pub enum Short<T> {
 
 /// Reads `text`, which is `file`'s text or its beginning. An empty document gives the default.
 pub fn parse<T: DeserializeOwned + Default>(file: &Arc<SourceFile>, text: &str) -> Result<T, Diagnostic> {
-    let options =
-        serde_saphyr::options! { strict_booleans: true, with_snippet: false, coerce_quoted_scalars: true };
+    // The library's ratio would refuse one anchor that a few hundred definitions share.
+    let budget = serde_saphyr::budget! { enforce_alias_anchor_ratio: false, max_total_scalar_bytes: MAX_EXPANDED_BYTES };
+    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false, coerce_quoted_scalars: true, budget: budget };
     let parsed = serde_saphyr::from_str_with_options::<Option<T>>(text, options);
     parsed.map(Option::unwrap_or_default).map_err(|error| diagnose(file, &error))
 }
@@ -74,6 +78,12 @@ fn diagnose(file: &Arc<SourceFile>, error: &Error) -> Diagnostic {
         Error::MultipleDocuments { .. } => {
             ("the file holds more than one YAML document".into(), "remove the `---` between them".into())
         }
+        Error::Budget { .. }
+        | Error::AliasReplayLimitExceeded { .. }
+        | Error::AliasReplayStackDepthExceeded { .. } => (
+            "the file is too large or too deeply nested, with its aliases written out".into(),
+            "use `sets` and `define` in place of aliases, or split it with `include:`".into(),
+        ),
         Error::ExternalMessage { .. } => {
             (stated(), "indent with spaces, close each bracket, and quote text that holds `: ` or `#`".into())
         }

@@ -7,8 +7,13 @@ use super::{Operator, Step, SyntaxError};
 
 /// Bounds the recursion.
 const MAX_NESTING: usize = 100;
+const MAX_LENGTH: usize = 64 << 10;
 
 pub fn parse(text: &str) -> Result<Vec<Step>, SyntaxError> {
+    if text.len() > MAX_LENGTH {
+        let message = format!("the formula is longer than {} KiB", MAX_LENGTH >> 10);
+        return Err(SyntaxError { message, help: "move a part into a definition of its own", span: 0..0 });
+    }
     let mut parser = Parser { text, tokens: tokens(text)?, next: 0, depth: 0, steps: Vec::new() };
     parser.sum()?;
     match parser.peek() {

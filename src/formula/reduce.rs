@@ -23,6 +23,8 @@ pub enum Value {
 #[derive(Default)]
 pub struct Graph {
     nodes: Vec<GraphNode>,
+    /// The terms and steps that it has handled, which bounds both time and memory.
+    work: usize,
 }
 
 enum GraphNode {
@@ -33,6 +35,16 @@ enum GraphNode {
 }
 
 impl Graph {
+    pub fn work(&self) -> usize {
+        self.work
+    }
+
+    /// For one more use of a value.
+    pub fn copy(&mut self, value: &Value) -> Value {
+        self.work += if let Value::Sum(terms) = value { terms.len() } else { 1 };
+        value.clone()
+    }
+
     pub fn seconds(&mut self) -> Value {
         Value::Node(self.push(GraphNode::Seconds))
     }
@@ -47,6 +59,7 @@ impl Graph {
         match (left, operator, right) {
             (Value::Number(left), _, Value::Number(right)) => Value::Number(operator.apply(left, right)),
             (Value::Sum(mut terms), Add | Subtract, Value::Sum(more)) => {
+                self.work += more.len();
                 for (input, coefficient) in more {
                     let total = terms.entry(input).or_default();
                     *total = operator.apply(*total, coefficient);
@@ -58,6 +71,7 @@ impl Graph {
             }
             (Value::Sum(mut terms), Multiply | Divide, Value::Number(number))
             | (Value::Number(number), Multiply, Value::Sum(mut terms)) => {
+                self.work += terms.len();
                 terms
                     .values_mut()
                     .for_each(|coefficient| *coefficient = operator.apply(*coefficient, number));
@@ -95,7 +109,9 @@ impl Graph {
                 Instruction::Sum(sums.len() - 1)
             }
         });
-        Program { instructions: instructions.collect(), sums }
+        let program = Program { instructions: instructions.collect(), sums };
+        self.work += program.instructions.len() + program.inputs().count();
+        program
     }
 
     fn node(&mut self, value: Value) -> usize {

@@ -1,6 +1,7 @@
 //! Describes a machine from a root folder that holds its `sys/` and `proc/`.
 
 mod attribute;
+mod busy;
 mod cache;
 mod folder;
 mod gpu;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use attribute::{Attribute, AttributeValue};
+pub use busy::busy_seconds;
 pub use cache::{Cache, CacheLevel};
 pub use folder::Folder;
 pub use gpu::{Gpu, GpuFault, GpuId, GpuProblem, GpuVendor, Gpus};

@@ -6,6 +6,7 @@ mod groups;
 mod labels;
 mod pack;
 mod series;
+mod witnesses;
 mod workloads;
 
 use std::collections::{BTreeSet, HashMap};
@@ -17,6 +18,7 @@ pub use groups::{Group, Member, Site};
 pub use labels::{Info, Labels};
 use series::Spreader;
 pub use series::{Series, Sum};
+pub use witnesses::Witness;
 pub use workloads::{Input, WorkloadPlan};
 
 use crate::catalog::{Catalog, Family, NamedEvent, Reason, Resolution, Unavailable};
@@ -31,6 +33,8 @@ pub struct Plan {
     pub groups: Vec<Group>,
     pub gpu_slots: Vec<GpuSlot>,
     pub slots: usize,
+    /// Only in a virtual machine.
+    pub witnesses: Vec<Witness>,
     pub metrics: Vec<Metric>,
     pub workloads: WorkloadPlan,
     pub info: Vec<Info>,
@@ -114,6 +118,7 @@ impl Plan {
             gpu_slots: gpu_slots.collect(),
             metrics: metrics.collect(),
             events: resolution.events.clone(),
+            witnesses: witnesses::witnesses(catalog, host, &resolution.events, &groups),
             groups,
             slots: spreader.slots.len(),
             workloads,

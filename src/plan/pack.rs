@@ -3,6 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+/// Of the groups so far, so that thousands of events take no quadratic time.
+const MOST_TRIED: usize = 64;
+
 /// Splits `events` into few groups that each fit. The events of a bundle stay together where they
 /// fit, earlier bundles first.
 pub fn pack(events: &[usize], bundles: &[Vec<usize>], fits: impl Fn(&[usize]) -> bool) -> Vec<Vec<usize>> {
@@ -25,7 +28,8 @@ pub fn pack(events: &[usize], bundles: &[Vec<usize>], fits: impl Fn(&[usize]) ->
 
     let mut groups: Vec<Vec<usize>> = Vec::new();
     for cluster in clusters {
-        match groups.iter_mut().find(|group| fits(&[&group[..], &cluster].concat())) {
+        let first_tried = groups.len().saturating_sub(MOST_TRIED);
+        match groups[first_tried..].iter_mut().find(|group| fits(&[&group[..], &cluster].concat())) {
             Some(group) => group.extend(cluster),
             None => groups.push(cluster),
         }

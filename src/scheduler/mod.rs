@@ -4,6 +4,9 @@ mod gpus;
 mod groups;
 mod interval;
 mod planner;
+mod plausibility;
+mod publish;
+mod replanning;
 mod report;
 mod snapshot;
 mod steering;
@@ -19,15 +22,16 @@ use groups::Groups;
 use interval::State;
 use planner::Planner;
 pub use planner::choose_method;
+use plausibility::Plausibility;
 use report::Report;
-use snapshot::Readout;
+
 pub use snapshot::{Health, MetricSnapshot, Paused, Snapshot, Value, WorkloadRow, WorkloadsSnapshot};
 pub use tasks::{Outcome, TaskCounters, TaskPlan};
 use totals::Totals;
 use workloads::{OPENING, Workloads};
 
 use crate::catalog::{Catalog, Reason};
-use crate::config::{Config, Diagnostic, Method};
+use crate::config::{Config, Diagnostic};
 use crate::host::Host;
 use crate::plan::Plan;
 use crate::source::{Backend, Clock, GpuSource, Prober, with_file_access};
@@ -48,6 +52,7 @@ pub struct Scheduler {
     gpus: GpuSource,
     totals: Totals,
     workloads: Option<Workloads>,
+    plausibility: Plausibility,
     report: Report,
     health: Health,
     swept_at: Duration,
@@ -78,6 +83,7 @@ impl Scheduler {
             gpus,
             totals: Totals::default(),
             workloads: None,
+            plausibility: Plausibility::default(),
             report: Report::default(),
             health: Health::default(),
             swept_at: Duration::ZERO,
@@ -178,17 +184,10 @@ impl Scheduler {
         self.totals.start(self.swept_at);
         self.reconsidered_at = self.swept_at;
         self.groups.clear_slots(&self.plan);
+        self.plausibility.check(&self.plan.witnesses, &self.host.root, &mut self.groups.slots);
         self.totals.mark_gaps(&self.plan.metrics, &self.groups.slots, self.swept_at);
         self.follow_workloads();
         self.report_state();
-    }
-
-    /// Logs what is unavailable, which should not wait for the next scrape.
-    fn report_state(&mut self) {
-        let mut readout = Readout::default();
-        self.totals.read_out(&self.plan.metrics, &mut readout, false);
-        self.plan.workloads.metrics.iter().for_each(|metric| _ = readout.begin(metric, 0));
-        self.report.update(&self.plan, &readout.metrics, &self.groups.refusals);
     }
 
     /// Adds what was counted since the last time, and then follows any change in the machine.
@@ -198,7 +197,7 @@ impl Scheduler {
         if replan || self.host.is_outdated() {
             self.replan(replan);
         }
-        if self.groups.has_due(self.swept_at) {
+        if self.groups.has_due(self.planner.clock.now()) {
             self.repair();
         }
         self.follow_workloads();
@@ -220,104 +219,14 @@ impl Scheduler {
 
     fn add_interval(&mut self, began: Duration) {
         let (now, window) = (self.swept_at, self.config.settings.window);
+        self.plausibility.check(&self.plan.witnesses, &self.host.root, &mut self.groups.slots);
         self.totals.add(&self.plan.metrics, &self.groups.slots, now, now - began, window);
         self.workloads.iter_mut().for_each(|workloads| workloads.note_gaps(&self.groups.slots));
-    }
-
-    /// Has the workloads follow the plan and the open groups. If BPF fails after all, it plans without.
-    fn follow_workloads(&mut self) {
-        self.workloads.take_if(|_| self.plan.workloads.method.is_none());
-        let is_new = self.workloads.is_none();
-        self.workloads = self
-            .workloads
-            .take()
-            .or_else(|| Workloads::new(&self.plan, &self.config, &self.host, self.planner.clock.now()));
-        let Some(workloads) = &mut self.workloads else { return };
-        if let Err(why) =
-            workloads.follow(&self.plan, &self.config, &self.host, &self.groups, &mut self.planner)
-        {
-            self.planner.bpf_refusal = Some(why);
-            self.replan(true);
-        }
-        if let (true, Some(Method::Perf), Some(why)) =
-            (is_new, self.plan.workloads.method, &self.planner.bpf_refusal)
-        {
-            tracing::warn!("workloads are counted by the costlier method `perf`: {}", why.detail);
-        }
     }
 
     fn repair(&mut self) {
         let budget = self.planner.budget(self.descriptors());
         self.groups.repair(&self.plan, self.planner.backend.as_mut(), self.planner.clock.as_ref(), budget);
         self.planner.prober.release();
-    }
-
-    fn replan(&mut self, forced: bool) {
-        let host = self.host.reread();
-        if host.online == self.host.online && !forced {
-            return;
-        }
-        if host.online != self.host.online {
-            tracing::info!("the online CPUs are now {}", host.online);
-        }
-        self.adopt(host, if forced { Reason::Reopened } else { Reason::CpuOffline });
-    }
-
-    /// Plans anew if a GPU or an instance came, went or changed.
-    fn follow_gpus(&mut self) {
-        let gpus = self.gpus.describe(&self.host);
-        if gpus != self.host.gpus {
-            let mut host = self.host.clone();
-            host.gpus = gpus;
-            self.adopt(host, Reason::Reopened);
-        }
-    }
-
-    /// Counters that have to be opened for `host` show a gap, for `reason`.
-    fn adopt(&mut self, host: Host, reason: Reason) {
-        self.host = host;
-        let catalog = Catalog::new(self.config.clone(), &self.host);
-        match catalog.and_then(|catalog| self.planner.plan(&catalog, &self.host)) {
-            Ok(plan) => self.change_to(plan, reason),
-            Err(error) => tracing::error!(
-                "keeping the old plan, as the config does not fit the machine as it is now: {error}"
-            ),
-        }
-    }
-
-    fn change_to(&mut self, plan: Plan, reason: Reason) {
-        self.groups.adopt(Some(&self.plan), &plan, &self.host, reason);
-        self.totals.adopt(&self.plan.metrics, &plan.metrics, self.swept_at);
-        self.totals.mark_gaps(&plan.metrics, &self.groups.slots, self.swept_at);
-        self.plan = Arc::new(plan);
-        self.repair();
-        self.follow_workloads();
-    }
-
-    fn publish(&mut self, taken_at: Duration) -> Snapshot {
-        // Unless a push still reads the last snapshot, its buffers serve again.
-        let last = self.latest.take().and_then(Arc::into_inner);
-        let mut readout =
-            last.map_or_else(Readout::default, |last| Readout { metrics: last.metrics, values: last.values });
-        readout.metrics.clear();
-        readout.values.clear();
-        self.totals.read_out(&self.plan.metrics, &mut readout, true);
-        let workloads = self.workloads.as_mut().map(|workloads| workloads.publish(&self.gpus, &mut readout));
-        self.plan
-            .workloads
-            .metrics
-            .iter()
-            .filter(|_| workloads.is_none())
-            .for_each(|metric| _ = readout.begin(metric, 0));
-        let Readout { metrics, values } = readout;
-        self.groups.refusals.extend(
-            self.workloads.iter().filter_map(Workloads::refusal).map(|why| (why.reason, why.detail.clone())),
-        );
-        self.report.update(&self.plan, &metrics, &self.groups.refusals);
-        let Groups { open_errors, read_errors, splits, .. } = self.groups;
-        let descriptors =
-            self.groups.descriptors() + workloads.as_ref().map_or(0, |workloads| workloads.descriptors);
-        let health = Health { open_errors, read_errors, splits, descriptors, ..self.health };
-        Snapshot { plan: self.plan.clone(), metrics, values, workloads, health, taken_at }
     }
 }

@@ -1,16 +1,16 @@
 //! Adds the slots of each interval to the series' totals, and gives the values to export.
 
+mod series;
+
 use std::collections::HashMap;
 use std::time::Duration;
 
-use smallvec::{SmallVec, smallvec};
+use series::SeriesTotals;
+use smallvec::SmallVec;
 
 use super::interval::{Slot, State};
 use super::snapshot::{MetricSnapshot, Readout, Value};
-use super::window::Window;
 use crate::catalog::{Family, Reason};
-use crate::config::MetricType;
-use crate::formula::evaluate;
 use crate::plan::{self, Labels};
 
 #[derive(Default)]
@@ -46,21 +46,6 @@ struct MetricTotals {
     unconfirmed: Duration,
 }
 
-#[derive(Default)]
-struct SeriesTotals {
-    /// Each sum since the start, signed, and then the seconds measured.
-    sums: SmallVec<[f64; 2]>,
-    /// A counter's highest value so far.
-    highest: f64,
-    /// All its coefficients are whole numbers, so an estimate's fraction means nothing.
-    is_whole: bool,
-    /// A gauge's.
-    window: Option<Box<Window>>,
-    state: State,
-    /// A gap that no snapshot has shown yet.
-    gap: Option<Reason>,
-}
-
 impl Totals {
     /// Changes from `old` to `new`. A series keeps its totals, now or whenever it returns.
     pub fn adopt(&mut self, old: &[plan::Metric], new: &[plan::Metric], now: Duration) {
@@ -75,19 +60,7 @@ impl Totals {
         for metric in new {
             let series = metric.series.iter().map(|series| {
                 let kept = self.retired.remove(&(metric.family.clone(), series.labels.clone()));
-                let mut totals =
-                    kept.filter(|kept| kept.sums.len() == series.sums.len() + 1).unwrap_or_else(|| {
-                        let mut fresh = SeriesTotals {
-                            sums: smallvec![0.0; series.sums.len() + 1],
-                            window: (metric.family.metric_type == MetricType::Gauge).then(Box::default),
-                            ..SeriesTotals::default()
-                        };
-                        fresh.restart_window(now);
-                        fresh
-                    });
-                totals.is_whole =
-                    series.sums.iter().flat_map(|sum| &sum.terms).all(|term| term.0.fract() == 0.0);
-                totals
+                SeriesTotals::continuing(kept, series, metric.family.metric_type, now)
             });
             let record = self
                 .records
@@ -142,17 +115,7 @@ impl Totals {
             let (mut coverage, mut is_measured) = (f64::INFINITY, !metric.series.is_empty());
             for (series, totals) in metric.series.iter().zip(&mut totals.series) {
                 coverage = coverage.min(totals.add(series, slots, elapsed));
-                match totals.state {
-                    State::Measured => {
-                        totals.window.iter_mut().for_each(|own| own.advance(now, &totals.sums, window))
-                    }
-                    State::Waiting => {}
-                    State::Late(_) => is_measured = false,
-                    State::Missed(reason) => {
-                        (totals.gap, is_measured) = (Some(reason), false);
-                        totals.restart_window(now);
-                    }
-                }
+                is_measured &= totals.end_interval(now, window);
             }
             totals.coverage = Some(coverage).filter(|coverage| coverage.is_finite());
             totals.counted += totals.unconfirmed;
@@ -165,8 +128,8 @@ impl Totals {
         for (metric, totals) in metrics.iter().zip(&mut self.metrics) {
             for (series, state) in metric.series.iter().zip(&mut totals.series) {
                 if let Some(State::Missed(reason)) = series.slots().map(|slot| slots[slot].state).max() {
-                    (state.gap, totals.unconfirmed) = (Some(reason), Duration::ZERO);
-                    state.restart_window(now);
+                    state.miss(reason, now);
+                    totals.unconfirmed = Duration::ZERO;
                 }
             }
         }
@@ -212,71 +175,4 @@ impl MetricTotals {
         let counted = (self.counted + self.unconfirmed).as_micros() as u64 as f64 / 1e6;
         (snapshot.began, snapshot.coverage, snapshot.counted_seconds) = (self.began, self.coverage, counted);
     }
-}
-
-impl SeriesTotals {
-    fn restart_window(&mut self, now: Duration) {
-        self.window.iter_mut().for_each(|window| window.restart(now, &self.sums));
-    }
-
-    /// Returns the lowest coverage among its slots.
-    fn add(&mut self, series: &plan::Series, slots: &[Slot], elapsed: Duration) -> f64 {
-        let mut coverage = f64::INFINITY;
-        self.state = State::Measured;
-        for (sum, total) in series.sums.iter().zip(&mut self.sums) {
-            let (mut added, mut state, mut subtracts) = (0.0, State::Measured, false);
-            for &(coefficient, slot) in &sum.terms {
-                let slot = &slots[slot];
-                added += coefficient * slot.value;
-                subtracts |= coefficient < 0.0;
-                state = state.max(slot.state);
-                coverage = slot.coverage.map_or(coverage, |share| coverage.min(share));
-            }
-            // What the other CPUs of a plain sum counted is still true; one side of a difference is not.
-            if !(subtracts && matches!(state, State::Missed(_))) {
-                *total = if sum.is_level { added } else { *total + added };
-            }
-            self.state = self.state.max(state);
-        }
-        // The kernel's own time for the counts is truer than the moment at which the sweep began.
-        self.sums[series.sums.len()] +=
-            series.slots().next().map_or(elapsed.as_secs_f64(), |slot| slots[slot].seconds);
-        coverage
-    }
-
-    fn value(
-        &mut self,
-        series: &plan::Series,
-        metric_type: MetricType,
-        scratch: &mut Vec<f64>,
-    ) -> (Value, Option<Reason>) {
-        let gap = self.gap.or(match self.state {
-            State::Waiting => Some(Reason::Starved),
-            State::Late(reason) => Some(reason),
-            State::Measured | State::Missed(_) => None,
-        });
-        let undefined = (Value::Absent, gap.or(Some(Reason::Undefined)));
-        if metric_type == MetricType::Counter && self.sums[0].is_finite() {
-            self.highest = self.highest.max(if self.is_whole { round(self.sums[0]) } else { self.sums[0] });
-            return (
-                if gap.is_some() { Value::Held(self.highest) } else { Value::Present(self.highest) },
-                gap,
-            );
-        }
-        if metric_type == MetricType::Counter || gap.is_some() {
-            return undefined;
-        }
-        let difference = |index: usize| {
-            self.sums[index] - self.window.as_ref().map_or(0.0, |window| window.baseline(index))
-        };
-        let sum =
-            |index: usize| if series.sums[index].is_level { self.sums[index] } else { difference(index) };
-        evaluate(&series.instructions, sum, difference(series.sums.len()), scratch)
-            .map_or(undefined, |value| (Value::Present(value), None))
-    }
-}
-
-/// For what is not negative. `f64::round` is a call into the C library on most x86 targets.
-fn round(value: f64) -> f64 {
-    if value < (1u64 << 52) as f64 { (value + 0.5) as i64 as f64 } else { value }
 }

@@ -64,7 +64,7 @@ impl Access {
                 "a seccomp filter refuses perf_event_open; {shortcut}allow that call in the container's profile (Docker's and \
                  containerd's do with --cap-add PERFMON) or in the unit's SystemCallFilter="
             )),
-libc::EACCES if paranoid > 2 && !sys_admin => Reason::Paranoid.because(format!(
+            libc::EACCES if paranoid > 2 && !sys_admin => Reason::Paranoid.because(format!(
                 "kernel.perf_event_paranoid is {paranoid}, and above 2 Debian's and Ubuntu's kernels ignore CAP_PERFMON; \
                  {shortcut}run: sudo sysctl kernel.perf_event_paranoid=2{}",
                 if perfmon { ", or grant CAP_SYS_ADMIN".to_owned() } else { format!(", and then {grant}") }

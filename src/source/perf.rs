@@ -32,13 +32,11 @@ impl Backend for Perf {
 
     fn open_in(&mut self, events: &[&Event], cpu: u32, cgroup: &File) -> Result<Box<dyn Counters>, Refusal> {
         // Each event has opened for the whole CPU, so it is the cgroup that the kernel does not find.
-        let explain = |event: &Event, error: &io::Error| {
-            match error.kind() {
-        io::ErrorKind::NotFound => Reason::NoCgroup2.because(
-            "the controller perf_event is not in the cgroup v2 tree; grant CAP_BPF, as the method `bpf` does without it",
-        ),
-        _ => explain(event, error),
-    }
+        let lacks_controller = "the controller perf_event is not in the cgroup v2 tree; \
+                                grant CAP_BPF, as the method `bpf` does without it";
+        let explain = |event: &Event, error: &io::Error| match error.kind() {
+            io::ErrorKind::NotFound => Reason::NoCgroup2.because(lacks_controller),
+            _ => explain(event, error),
         };
         open_group(events, explain, |builder| _ = builder.observe_cgroup(cgroup).one_cpu(cpu as usize))
     }

@@ -1,46 +1,15 @@
 //! AMD's GPUs, on fixtures of KFD and amdgpu.
 
-use std::path::Path;
 use std::time::Duration;
 use std::{fs, thread};
-
-use papi_exporter::source::GpuSource;
 
 use crate::machine::Machine;
 use crate::nvidia;
 use crate::scripted::{Kernel, Rig};
-use crate::support::program::BINARY;
+use crate::support::amd_gpu::{CARD, with_gpu};
 use crate::support::{Scrape, eventually};
 
-const CARD: &str = "sys/bus/pci/devices/0001:c3:00.0";
 const LIVE: &str = "metrics: [gpu]\nmin_age: 0s";
-
-/// Adds one GPU to `machine`, on its second socket.
-fn with_gpu(machine: Machine, target: u32, partitions: u32) -> Machine {
-    machine.write("sys/class/kfd/kfd/topology/nodes/0/properties", "cpu_cores_count 8\nsimd_count 0\n");
-    for partition in 0..partitions {
-        let properties = format!(
-            "simd_count {}\nsimd_per_cu 4\nmax_waves_per_simd 8\nlds_size_in_kb 64\nwave_front_size 64\n\
-             gfx_target_version {target}\nlocation_id {}\ndomain 1\nunique_id 48879\n",
-            416 / partitions,
-            0xc300 + partition
-        );
-        machine.write(&format!("sys/class/kfd/kfd/topology/nodes/{}/properties", 1 + partition), &properties);
-    }
-    machine.files(CARD, "numa_node=1 unique_id=000000000000cafe gpu_busy_percent=37 mem_info_vram_used=1024 mem_info_vram_total=4096");
-    machine.files(
-        CARD,
-        "power/runtime_status=active hwmon/hwmon3/power1_input=250000000 hwmon/hwmon3/power1_cap=300000000",
-    );
-    machine.files(
-        &format!("{CARD}/hwmon/hwmon3"),
-        "temp2_input=61500 freq1_input=1700000000 freq2_input=1600000000",
-    );
-    machine.write(&format!("{CARD}/ras/umc_err_count"), "ue: 1\nce: 20\nde: 5\n");
-    machine.write("sys/module/amdgpu/version", "6.12.1\n");
-    machine.write("opt/rocm/.info/version", "7.1.0\n");
-    machine
-}
 
 /// Replaces a file at once, as a helper may be reading it.
 fn replace(machine: &Machine, file: &str, bytes: &[u8]) {
@@ -75,18 +44,13 @@ fn polled(rig: &mut Rig) -> Scrape {
     rig.after(1.0)
 }
 
-fn start(machine: Machine, config: &str, kernel: Kernel) -> Rig {
-    let gpus = GpuSource::new(Path::new(BINARY), Duration::from_secs(30));
-    Rig::with_gpus(machine, config, kernel, gpus)
-}
-
 fn idle() -> Kernel {
     Kernel::counting(|_, _| 0.0)
 }
 
 #[test]
 fn attributes_and_sensors_come_from_sysfs() {
-    let mut rig = start(with_gpu(Machine::guest(), 90010, 1), "", idle());
+    let mut rig = Rig::start(with_gpu(Machine::guest(), 90010, 1), "", idle());
     replace(&rig.machine, "ras/umc_err_count", b"ue: 2\nce: 23\nde: 9\n");
     let scrape = polled(&mut rig);
     assert_eq!(
@@ -130,7 +94,7 @@ fn each_layout_of_gpu_metrics_gives_energy_and_link_traffic() {
         };
         let machine = with_gpu(Machine::guest(), 90402, 1);
         replace(&machine, "gpu_metrics", &after(1000));
-        let mut rig = start(machine, LIVE, idle());
+        let mut rig = Rig::start(machine, LIVE, idle());
         replace(&rig.machine, "gpu_metrics", &after(1010));
         let scrape = polled(&mut rig);
         assert_eq!(scrape.value("papi_gpu_energy_joules_total"), 10.0, "{revision}");
@@ -143,7 +107,7 @@ fn each_layout_of_gpu_metrics_gives_energy_and_link_traffic() {
 
 #[test]
 fn throttling_is_told_by_its_cause_and_a_table_that_cannot_be_trusted_gives_nothing() {
-    let mut rig = start(with_gpu(Machine::guest(), 110000, 1), LIVE, idle());
+    let mut rig = Rig::start(with_gpu(Machine::guest(), 110000, 1), LIVE, idle());
     replace(&rig.machine, "gpu_metrics", &table(3, 120, &[(24, 8, 5000), (112, 8, 1 << 36)]));
     let scrape = polled(&mut rig);
     assert_eq!(
@@ -171,7 +135,7 @@ fn partitions_are_locations_and_energy_appears_once() {
         "gpu_metrics",
         &table(7, 2208, &[&busy[..], &[(24, 8, 1), (48, 4, 9), (52, 4, 9)]].concat()),
     );
-    let scrape = polled(&mut start(machine, LIVE, idle()));
+    let scrape = polled(&mut Rig::start(machine, LIVE, idle()));
     assert_eq!(
         [0, 1].map(|id| scrape.value(&format!("papi_gpu_utilization_ratio gpu=0 gpu_instance={id}"))),
         [0.3, 0.75]
@@ -189,7 +153,7 @@ fn the_first_die_of_an_mi250_has_the_power_of_both() {
     machine.write("sys/class/kfd/kfd/topology/nodes/2/properties", properties);
     machine.files("sys/bus/pci/devices/0001:c4:00.0/hwmon/hwmon4", "power1_cap=0");
     let config = "metrics: [gpu_power_limit, all]\ndefine: {all: {formula: gpu_power, per: host}}";
-    let scrape = polled(&mut start(machine, config, idle()));
+    let scrape = polled(&mut Rig::start(machine, config, idle()));
     assert_eq!([scrape.value("papi_all"), scrape.value("papi_gpu_power_limit_watts")], [250.0, 300.0]);
 }
 
@@ -203,7 +167,7 @@ fn a_suspended_gpu_is_not_read() {
         drop(fs::remove_file(&path));
         rustix::fs::mkfifoat(rustix::fs::CWD, path, 0o600.into()).unwrap();
     }
-    let scrape = polled(&mut start(machine, LIVE, idle()));
+    let scrape = polled(&mut Rig::start(machine, LIVE, idle()));
     assert_eq!(
         ["gpu_power", "gpu_energy", "gpu_utilization"].map(|name| scrape.reason(name)),
         ["gpu_suspended"; 3]
@@ -217,7 +181,7 @@ fn cpu_and_gpu_joules_add_up_and_a_lost_gpu_leaves_the_cpus_counting() {
     replace(&machine, "gpu_metrics", &table(3, 120, &[(24, 8, 1 << 16)]));
     let config = "metrics: [package_energy, node]\ndefine: {node: {formula: package_energy + gpu_energy, per: host, unit: joules}}";
     // RAPL counts 2^-32 J: 100 W for each of two sockets.
-    let mut rig = start(machine, config, Kernel::counting(|_, _| 100.0 * 2_f64.powi(32)));
+    let mut rig = Rig::start(machine, config, Kernel::counting(|_, _| 100.0 * 2_f64.powi(32)));
     replace(&rig.machine, "gpu_metrics", &table(3, 120, &[(24, 8, 51 << 16)]));
     assert_eq!(polled(&mut rig).value("papi_node_joules_total"), 250.0);
 
@@ -229,7 +193,7 @@ fn cpu_and_gpu_joules_add_up_and_a_lost_gpu_leaves_the_cpus_counting() {
 
 #[test]
 fn polling_stops_five_minutes_after_the_last_request() {
-    let mut rig = start(with_gpu(Machine::guest(), 90010, 1), LIVE, idle());
+    let mut rig = Rig::start(with_gpu(Machine::guest(), 90010, 1), LIVE, idle());
     let root = rig.machine.root().to_str().unwrap().to_owned();
     let is_polling = || {
         let commands = fs::read_dir("/proc")
@@ -285,7 +249,7 @@ fn a_partition_is_mapped_to_the_workload_that_holds_its_memory() {
     );
     machine.cgroup("slurm/job_5");
     machine.write("proc/9/cgroup", "0::/slurm/job_5\n");
-    let scrape = start(machine, &format!("{LIVE}\nworkloads: {{}}"), idle()).after(1.0);
+    let scrape = Rig::start(machine, &format!("{LIVE}\nworkloads: {{}}"), idle()).after(1.0);
     assert!(
         scrape.one("papi_gpu_workload_info").labels["gpu_instance"] == "1"
             && scrape.has("papi_gpu_workload_info slurm_job=5")

@@ -32,6 +32,7 @@ UNAVAILABLE  REASON       DETAIL
 LD_SPEC      not_defined  sapphire_rapids has no definition of LD_SPEC
 
 note: cpu has 8 general and 3 fixed counters free
+note: in a virtual machine, each reading and each turn of events that share counters exits to the hypervisor; papi_exporter_read_seconds_total shows what the readings cost
 The config is valid: 2 of 3 metrics available, 4 series, 12 descriptors in 12 groups.
 "#;
     assert_eq!(Machine::sapphire_rapids().run(config, &["check"]).success(), expected);

@@ -1,35 +1,12 @@
 //! What a scrape does, as far as that can be counted: allocations and reads. And that the kept lines are right.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use papi_exporter::export::{Bodies, Format, render};
 use papi_exporter::scheduler::Paused;
 use proptest::prelude::*;
 
+use crate::heap::ALLOCATIONS;
 use crate::machine::Machine;
 use crate::scripted::{Kernel, Rig};
-
-struct Counting;
-
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
-
-// SAFETY: it passes each call on to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promise.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn a_scrape_reads_each_group_once_and_allocates_no_more_for_more_series() {

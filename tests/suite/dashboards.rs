@@ -51,7 +51,13 @@ fn expand(query: &str) -> String {
         let counted = format!(
             r#"rate(papi_metric_counted_seconds_total{{{NODE}, metric="{name}"}}[$__rate_interval]) > 0.98"#
         );
-        format!("(rate(papi_{family}_total{{{NODE}}}[$__rate_interval]) and on (instance) {counted})")
+        // A range that begins with the scrape of a gap lacks a sample, and `rate` makes up for only a part of that.
+        let gap = format!(
+            r#"min_over_time(papi_metric_available{{{NODE}, metric="{name}"}}[$__rate_interval]) == 0"#
+        );
+        format!(
+            "(rate(papi_{family}_total{{{NODE}}}[$__rate_interval]) and on (instance) {counted} unless on (instance) {gap})"
+        )
     });
     replace(query, "<name ", |series| {
         let named = NAMES.iter().fold(series.to_owned(), |series, (label, name)| {

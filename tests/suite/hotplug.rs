@@ -43,6 +43,14 @@ fn a_cpu_that_comes_back_keeps_its_totals() {
 }
 
 #[test]
+fn the_reading_that_finds_a_dead_group_reopens_it_although_reads_take_time() {
+    let mut rig = rig(Machine::zen4(), CONFIG);
+    rig.kernel().reading = std::time::Duration::from_micros(5);
+    [false, true].into_iter().for_each(|is_online| rig.set_online(2, is_online));
+    assert_eq!([(); 2].map(|()| rig.after(1.0).has("papi_cycles_total cpu=2")), [false, true]);
+}
+
+#[test]
 fn off_and_on_between_two_scrapes_is_noticed() {
     let mut rig = rig(Machine::zen4(), CONFIG);
     rig.pass(1.0);

@@ -14,10 +14,15 @@ mod dashboards;
 mod docs;
 mod faults;
 mod formulas;
+mod fuzzing;
+mod guests;
+mod hardship;
+mod heap;
 mod hosts;
 mod hotplug;
 mod importing;
 mod includes;
+mod limits;
 mod locations;
 mod multiplexing;
 mod names;
@@ -29,6 +34,8 @@ mod real_kernel;
 mod reference;
 mod reloading;
 mod server;
+mod simulation;
+mod stages;
 mod stat;
 mod values;
 mod vendor_events;
@@ -39,4 +46,15 @@ mod workloads;
 fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(10137);
     proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
+
+/// Runs `test` in a process of its own, and returns how that went. Within that process it returns nothing.
+fn alone(test: impl FnOnce()) -> Option<support::Output> {
+    if std::env::var_os("PAPI_TEST_IS_ALONE").is_some() {
+        test();
+        return None;
+    }
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.args([std::thread::current().name().unwrap(), "--exact", "--include-ignored", "--nocapture"]);
+    Some(support::Output::of(command.env("PAPI_TEST_IS_ALONE", "1")))
 }

@@ -66,10 +66,12 @@ fn the_standard_variables_push_without_a_port_and_at_exit() {
     command.envs([
         ("OTEL_EXPORTER_OTLP_ENDPOINT", format!("{}/base/", collector.url).as_str()),
         ("OTEL_EXPORTER_OTLP_HEADERS", "x-token=a%20b"),
+        ("OTEL_EXPORTER_OTLP_METRICS_HEADERS", ""),
+        ("OTEL_EXPORTER_OTLP_TIMEOUT", "0"),
         ("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip"),
         ("OTEL_METRIC_EXPORT_INTERVAL", "3600000"),
         ("OTEL_SERVICE_NAME", "mine"),
-        ("OTEL_RESOURCE_ATTRIBUTES", "k8s.cluster.name=c1"),
+        ("OTEL_RESOURCE_ATTRIBUTES", "k8s.cluster.name=c%201"),
         ("K8S_NODE_NAME", "node7"),
     ]);
     let server = Server::start(&mut command);
@@ -84,7 +86,7 @@ fn the_standard_variables_push_without_a_port_and_at_exit() {
     let keys = ["service.name", "k8s.cluster.name", "k8s.node.name", "host.name"];
     assert_eq!(
         (requests.len(), keys.map(|key| requests[1].resource[key].as_str())),
-        (2, ["mine", "c1", "node7", "node7"])
+        (2, ["mine", "c 1", "node7", "node7"])
     );
 
     let disabled = Output::of(command.env("OTEL_SDK_DISABLED", "TRUE"));

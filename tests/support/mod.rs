@@ -1,9 +1,11 @@
 //! What the test suite, the lab and the benchmarks share.
 #![allow(dead_code, unused_imports, reason = "each of them uses a part")]
 
+pub mod amd_gpu;
 pub mod certificates;
 pub mod cgroups;
 pub mod collector;
+pub mod fuzz;
 pub mod live;
 pub mod machine;
 pub mod nvidia_double;

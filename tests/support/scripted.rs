@@ -19,6 +19,7 @@ use papi_exporter::source::{Attribution, Backend, Clock, Counters, GpuSource, Re
 
 use super::Scrape;
 use super::machine::Machine;
+use super::program::BINARY;
 use super::scrape::Monotonic;
 
 const ROTATION: Duration = Duration::from_millis(4);
@@ -35,6 +36,11 @@ pub struct Kernel {
     pub pinned: usize,
     pub descriptor_limit: usize,
     pub failing_reads: bool,
+    /// A CPU whose reads lack their last count.
+    pub short_reads: Option<u32>,
+    /// What opening a cgroup's group takes, and what a read does.
+    pub opening: Duration,
+    pub reading: Duration,
     pub reads: usize,
     pub offline: BTreeSet<u32>,
     /// By inode, the share of each CPU's time that a cgroup and those below it have.
@@ -82,6 +88,9 @@ impl Kernel {
             pinned: 0,
             descriptor_limit: usize::MAX,
             failing_reads: false,
+            short_reads: None,
+            opening: Duration::ZERO,
+            reading: Duration::ZERO,
             reads: 0,
             offline: BTreeSet::new(),
             cgroups: BTreeMap::new(),
@@ -188,7 +197,8 @@ impl Backend for Shared {
     }
 
     fn open_in(&mut self, events: &[&Event], cpu: u32, cgroup: &File) -> Result<Box<dyn Counters>, Refusal> {
-        let counters = self.open(events, cpu)?;
+        let (counters, opening) = (self.open(events, cpu)?, self.lock().opening);
+        self.sleep(opening);
         self.lock().groups.last_entry().unwrap().get_mut().cgroup = Some(cgroup.metadata().unwrap().ino());
         Ok(counters)
     }
@@ -225,6 +235,8 @@ impl Counters for Handle {
     fn read(&mut self, reading: &mut Reading) -> io::Result<()> {
         let mut kernel = self.0.lock();
         kernel.reads += 1;
+        let time = kernel.reading;
+        kernel.pass(time);
         let group = &kernel.groups[&self.1];
         (reading.enabled_ns, reading.running_ns) =
             (group.enabled.as_nanos() as u64, group.running.as_nanos() as u64);
@@ -232,6 +244,7 @@ impl Counters for Handle {
         reading
             .counts
             .extend(group.counts.iter().map(|count| (count + 0.5_f64.copysign(*count)) as i64 as u64));
+        reading.counts.truncate(group.counts.len() - usize::from(kernel.short_reads == Some(group.cpu)));
         reading.dissolved = group.dead && group.events.len() > 1;
         if kernel.failing_reads { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
     }
@@ -245,7 +258,7 @@ impl Drop for Handle {
 
 impl Rig {
     pub fn start(machine: Machine, config: &str, kernel: Kernel) -> Self {
-        Self::with_gpus(machine, config, kernel, GpuSource::default())
+        Self::with_gpus(machine, config, kernel, GpuSource::new(Path::new(BINARY), Duration::from_secs(30)))
     }
 
     pub fn with_gpus(machine: Machine, config: &str, kernel: Kernel, gpus: GpuSource) -> Self {

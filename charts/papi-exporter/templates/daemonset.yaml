@@ -30,6 +30,9 @@ spec:
         runAsUser: 65534
         runAsGroup: 65534
         seccompProfile: {type: RuntimeDefault}
+        {{- with .Values.seLinuxOptions }}
+        seLinuxOptions: {{- toYaml . | nindent 10 }}
+        {{- end }}
       containers:
         - name: papi-exporter
           image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"

@@ -1,23 +1,23 @@
 //! Turns a PAPI user events file into a config.
 
 mod parse;
+mod section;
+mod write;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::ops::Range;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use indexmap::{IndexMap, IndexSet};
 use parse::Entry;
-use serde_json::Value;
+use section::{Converted, Section, Sections};
+use write::write;
 
-use super::kernel::{KERNEL_EVENTS, KernelClass};
-use super::libpfm::LIBPFM;
-use super::name::{readings, split_domain};
 use super::view::View;
 use super::{Catalog, Resolver, builtin};
 use crate::config::{Config, Diagnostic, SourceFile};
-use crate::formula::{Formula, Node, Shape};
 use crate::host::{Host, name_key};
+
+/// Each definition that `check` refuses takes another check of all the others.
+const MAX_REFUSED: usize = 100;
 
 pub struct Imported {
     pub yaml: String,
@@ -33,28 +33,8 @@ pub struct Problem {
     pub message: String,
 }
 
-/// The definitions for one CPU, or for all.
-#[derive(Default)]
-struct Section<'a> {
-    view: Option<View>,
-    definitions: IndexMap<String, Converted<'a>>,
-    /// The keys of all names in their formulas.
-    used: HashSet<String>,
-}
-
-struct Converted<'a> {
-    entry: Entry<'a>,
-    /// Not the entry's, if a later line took that.
-    name: String,
-    formula: String,
-    shape: Shape,
-}
-
-/// By libpfm4's name for the CPU; the empty name is for all.
-type Sections<'a> = IndexMap<String, Section<'a>>;
-
 /// The result passes `check` on `host`: a definition that would not is left out, and named.
-pub fn import(text: &str, host: &Host) -> Imported {
+pub fn import(text: &str, host: &Host) -> Result<Imported, Diagnostic> {
     let mut imported =
         Imported { yaml: String::new(), converted: 0, failures: BTreeSet::new(), remarks: BTreeSet::new() };
     let mut sections = Sections::from([(String::new(), Section::default())]);
@@ -64,20 +44,37 @@ pub fn import(text: &str, host: &Host) -> Imported {
             Err(problem) => drop(imported.failures.insert(problem)),
         }
     }
-    loop {
+    for refused in 0.. {
         let (yaml, owners) = write(&sections);
         let Err(error) = validate(&yaml, host) else {
             imported.yaml = yaml;
             break;
         };
-        let blamed = error.line().and_then(|line| owners.get(&line).cloned());
-        let blamed = blamed.unwrap_or_else(|| owners.values().flatten().copied().collect());
+        let Some(blamed) = error.line().and_then(|line| owners.get(&line)) else {
+            return Err(Diagnostic::new(
+                format!("the result cannot be a config: {}", error.message()),
+                "import a part of the file",
+                None,
+            ));
+        };
+        if refused == MAX_REFUSED {
+            let message = format!(
+                "more than {MAX_REFUSED} definitions cannot be converted, such as that of line {}: {}",
+                blamed[0],
+                error.message()
+            );
+            return Err(Diagnostic::new(
+                message,
+                "see that a CPU line stands before them, or import a part of the file",
+                None,
+            ));
+        }
         for section in sections.values_mut() {
             section.definitions.retain(|_, converted| !blamed.contains(&converted.entry.line));
         }
         imported
             .failures
-            .extend(blamed.into_iter().map(|line| Problem { line, message: error.message().to_owned() }));
+            .extend(blamed.iter().map(|&line| Problem { line, message: error.message().to_owned() }));
     }
     imported.converted = sections.values().map(|section| section.definitions.len()).sum();
     let lines: Vec<_> = text.lines().collect();
@@ -85,7 +82,7 @@ pub fn import(text: &str, host: &Host) -> Imported {
         let comment = format!("# Line {line} is not converted ({message}): {}", lines[line - 1].trim());
         imported.yaml += &(comment.replace(char::is_control, " ") + "\n");
     }
-    imported
+    Ok(imported)
 }
 
 impl Imported {
@@ -147,164 +144,6 @@ impl Imported {
             });
         }
     }
-}
-
-impl Converted<'_> {
-    /// The key of each name in the formula and its place, from the last to the first.
-    fn names(&self) -> impl Iterator<Item = (String, Range<usize>)> + use<> {
-        let formula = Formula::parse(&self.formula).ok();
-        let names = formula.iter().flat_map(Formula::names).map(|(name, span)| {
-            let bare = split_domain(name).0;
-            (name_key(&bare), span.start..span.start + bare.len())
-        });
-        names.collect::<Vec<_>>().into_iter().rev()
-    }
-
-    fn rename(&mut self, key: &str, name: &str) {
-        for (_, span) in self.names().filter(|(own, _)| own == key) {
-            self.formula.replace_range(span, name);
-        }
-    }
-}
-
-impl<'a> Section<'a> {
-    fn convert(
-        &self,
-        entry: &Entry<'a>,
-        cpu: &str,
-        remark: &mut dyn FnMut(String),
-    ) -> Result<Converted<'a>, String> {
-        let written =
-            entry.formula.replace('#', " max_frequency ").split_whitespace().collect::<Vec<_>>().join(" ");
-        let formula = Formula::parse(&written).map_err(|error| error.message)?;
-        let operand = |name: &str| {
-            let index = name.strip_prefix(['N', 'n']).and_then(|index| index.parse::<usize>().ok());
-            index
-                .and_then(|index| entry.operands.get(index))
-                .ok_or_else(|| format!("the line has no operand {name}"))
-        };
-        let shape = formula.fold(|node| {
-            Ok::<_, String>(match node {
-                Node::Number(number) => Shape::Number(number),
-                Node::Name("max_frequency") => Shape::Constant { positive: true },
-                Node::Name(name) => {
-                    match self.definitions.get(&name_key(operand(name)?)).map(|earlier| earlier.shape) {
-                        None | Some(Shape::Sum { .. }) => Shape::COUNT,
-                        Some(shape) => shape,
-                    }
-                }
-                Node::Apply(operator, left, right) => Shape::apply(operator, left, right),
-            })
-        })?;
-        let mut text = written.clone();
-        let names: Vec<_> = formula.names().filter(|(name, _)| *name != "max_frequency").collect();
-        for (name, span) in names.into_iter().rev() {
-            text.replace_range(span, &self.spell(operand(name)?, entry.name, cpu, remark)?);
-        }
-        Ok(Converted { entry: entry.clone(), name: entry.name.to_owned(), formula: text, shape })
-    }
-
-    /// An operand as a formula of this section must write it.
-    fn spell(
-        &self,
-        operand: &str,
-        within: &str,
-        cpu: &str,
-        remark: &mut dyn FnMut(String),
-    ) -> Result<String, String> {
-        let bare = operand
-            .strip_prefix("perf::")
-            .filter(|name| KERNEL_EVENTS.contains_key(&name_key(&split_domain(name).0)))
-            .unwrap_or(operand);
-        let key = name_key(&split_domain(bare).0);
-        let is_own = key == name_key(within);
-        let is_earlier = self.definitions.contains_key(&key);
-        if is_own && !is_earlier && key.starts_with("papi_") {
-            return Err("a preset cannot build on its own built-in definition; name its events".into());
-        }
-        if KERNEL_EVENTS.get(&key).is_some_and(|event| matches!(event.class, KernelClass::Clock)) {
-            remark(format!("{operand} is in seconds here, and in nanoseconds in PAPI"));
-        }
-        if is_earlier || KERNEL_EVENTS.contains_key(&key) || key.starts_with("papi_") {
-            return Ok(bare.replace('-', "_"));
-        }
-        if operand.contains(":::") {
-            return Err(format!("{operand} belongs to a PAPI component, not to the CPU"));
-        }
-        if !operand.chars().all(|c| c.is_ascii_alphanumeric() || "_.:=".contains(c)) {
-            return Err(format!("`{operand}` cannot stand in a formula"));
-        }
-        let Some(view) = &self.view else { return Ok(operand.to_owned()) };
-        let (pmu, name) = operand.split_once("::").unwrap_or((cpu, operand));
-        let is_listed =
-            readings(&split_domain(name).0).any(|(name, _)| view.event(&name_key(name)).next().is_some());
-        if is_listed && view.is_called(pmu) {
-            return Ok(if is_own || name.starts_with(|c: char| c.is_ascii_digit()) {
-                format!("{cpu}::{name}")
-            } else {
-                name.to_owned()
-            });
-        }
-        let library = LIBPFM.as_ref().filter(|library| {
-            library.pmus.iter().any(|known| known.is_core && known.name.eq_ignore_ascii_case(pmu))
-        });
-        if library.is_some_and(|library| library.encode(pmu, name).is_none()) {
-            return Err(format!("neither the built-in list nor libpfm4 knows {operand} on {cpu}"));
-        }
-        remark(format!(
-            "{operand} is not in the built-in list for {cpu}: it needs libpfm4 on those machines"
-        ));
-        Ok(format!("{pmu}::{name}"))
-    }
-}
-
-/// The YAML, and for each of its lines the source lines that it comes from.
-fn write(sections: &Sections) -> (String, HashMap<usize, Vec<usize>>) {
-    let quoted = |text: &str| Value::from(text).to_string();
-    let mut lines: Vec<(String, Vec<usize>)> = Vec::new();
-    let mut names: IndexMap<String, (&str, IndexSet<usize>)> = IndexMap::new();
-    let definitions = sections.values().flat_map(|section| &section.definitions);
-    for (key, Converted { entry, .. }) in definitions.filter(|(_, own)| own.name == own.entry.name) {
-        names.entry(key.clone()).or_insert((entry.name, IndexSet::new())).1.insert(entry.line);
-    }
-    lines.extend((!names.is_empty()).then(|| ("metrics:".into(), vec![])));
-    lines.extend(
-        names.into_values().map(|(name, sources)| (format!("  - {}", quoted(name)), Vec::from_iter(sources))),
-    );
-    let mut heading = Some("define_for:");
-    for (cpu, section) in sections.iter().filter(|(_, section)| !section.definitions.is_empty()) {
-        let indent = if cpu.is_empty() { "  " } else { "    " };
-        lines.extend(heading.take_if(|_| !cpu.is_empty()).map(|heading| (heading.into(), vec![])));
-        lines.push((if cpu.is_empty() { "define:".into() } else { format!("  {cpu}:") }, vec![]));
-        for Converted { entry, name, formula, shape } in section.definitions.values() {
-            // PAPI's differences are counts, and a preset is a counter unless it says otherwise.
-            let metric_type = match shape {
-                Shape::Sum { positive: true } => None,
-                Shape::Sum { positive: false } => Some("counter"),
-                _ => Some("gauge"),
-            };
-            let keys = [
-                ("formula", Some(formula.as_str())),
-                ("type", metric_type),
-                ("help", entry.help.as_deref()),
-                ("note", entry.note.as_deref()),
-            ];
-            lines.push((format!("{indent}{}:", quoted(name)), vec![entry.line]));
-            lines.extend(keys.into_iter().filter_map(|(key, value)| {
-                Some((format!("{indent}  {key}: {}", quoted(value?)), vec![entry.line]))
-            }));
-        }
-    }
-    let yaml = lines.iter().map(|(line, _)| format!("{line}\n")).collect();
-    (
-        yaml,
-        lines
-            .into_iter()
-            .map(|(_, sources)| sources)
-            .enumerate()
-            .filter(|(_, sources)| !sources.is_empty())
-            .collect(),
-    )
 }
 
 fn validate(yaml: &str, host: &Host) -> Result<(), Diagnostic> {

@@ -2,9 +2,10 @@
 
 use std::env;
 
-use opentelemetry::KeyValue;
+use opentelemetry::{Key, KeyValue, Value};
 use opentelemetry_sdk::Resource;
-use opentelemetry_sdk::resource::{EnvResourceDetector, TelemetryResourceDetector};
+use opentelemetry_sdk::resource::{EnvResourceDetector, ResourceDetector, TelemetryResourceDetector};
+use percent_encoding::percent_decode_str;
 
 use crate::export::process::{host_name, node_name};
 use crate::host::{CacheLevel, Host};
@@ -36,10 +37,16 @@ pub fn describe(host: &Host) -> Resource {
     ];
     let l2 =
         host.cpus[0].caches.iter().find(|cache| cache.level == CacheLevel::L2).and_then(|cache| cache.bytes);
+    // The specification has the values percent-encoded, which the library does not undo.
+    let given = EnvResourceDetector::new().detect();
+    let decoded = |(key, value): (&Key, &Value)| {
+        KeyValue::new(key.clone(), percent_decode_str(&value.as_str()).decode_utf8_lossy().into_owned())
+    };
     Resource::builder_empty()
         .with_attributes(texts.into_iter().filter_map(|(key, value)| Some(KeyValue::new(key, value?))))
         .with_attributes(l2.map(|bytes| KeyValue::new("host.cpu.cache.l2.size", bytes as i64)))
-        .with_detectors(&[Box::new(TelemetryResourceDetector), Box::new(EnvResourceDetector::new())])
+        .with_detector(Box::new(TelemetryResourceDetector))
+        .with_attributes(given.iter().map(decoded))
         .with_attributes(variable("OTEL_SERVICE_NAME").map(|name| KeyValue::new("service.name", name)))
         .build()
 }

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use libloading::Library;
+use crate::dynamic::Loaded;
 
 /// Each with its `CUdevice_attribute`.
 #[rustfmt::skip]
@@ -42,29 +42,49 @@ pub fn pci_address(bus_id: &str) -> Option<String> {
 }
 
 fn query() -> Option<CudaAttributes> {
-    // SAFETY: the signatures are those of cuda.h, each pointer is to a live value of the size given, and
-    // the library is never unloaded.
-    unsafe {
-        let library: &Library = Box::leak(Box::new(Library::new("libcuda.so.1").ok()?));
-        let init = library.get::<unsafe extern "C" fn(c_uint) -> c_int>(b"cuInit").ok()?;
-        let get_count = library.get::<unsafe extern "C" fn(*mut c_int) -> c_int>(b"cuDeviceGetCount").ok()?;
-        let get = library.get::<unsafe extern "C" fn(*mut c_int, c_int) -> c_int>(b"cuDeviceGet").ok()?;
-        let get_attribute = library
-            .get::<unsafe extern "C" fn(*mut c_int, c_int, c_int) -> c_int>(b"cuDeviceGetAttribute")
-            .ok()?;
-        let get_bus_id = library
-            .get::<unsafe extern "C" fn(*mut c_char, c_int, c_int) -> c_int>(b"cuDeviceGetPCIBusId")
-            .ok()?;
-        (init(0) == 0).then_some(())?;
-        let describe = |ordinal| {
-            let (device, mut bus_id) = (output(|device| get(device, ordinal))?, [0_u8; 32]);
-            (get_bus_id(bus_id.as_mut_ptr().cast(), 31, device) == 0).then_some(())?;
-            let values = ATTRIBUTES.iter().filter_map(|&(name, id)| {
-                Some((name.to_owned(), output(|value| get_attribute(value, id, device))?.try_into().ok()?))
-            });
-            Some((pci_address(CStr::from_bytes_until_nul(&bus_id).ok()?.to_str().ok()?)?, values.collect()))
-        };
-        Some((0..output(|count| get_count(count))?).filter_map(describe).collect())
+    let cuda = Cuda::load()?;
+    // SAFETY: it takes no pointer.
+    (unsafe { (cuda.init)(0) } == 0).then_some(())?;
+    // SAFETY: the pointer is to a live number.
+    let count = output(|count| unsafe { (cuda.get_count)(count) })?;
+    Some((0..count).filter_map(|ordinal| cuda.describe(ordinal)).collect())
+}
+
+struct Cuda {
+    init: unsafe extern "C" fn(c_uint) -> c_int,
+    get_count: unsafe extern "C" fn(*mut c_int) -> c_int,
+    get: unsafe extern "C" fn(*mut c_int, c_int) -> c_int,
+    get_attribute: unsafe extern "C" fn(*mut c_int, c_int, c_int) -> c_int,
+    get_bus_id: unsafe extern "C" fn(*mut c_char, c_int, c_int) -> c_int,
+}
+
+impl Cuda {
+    fn load() -> Option<Self> {
+        let library = Loaded::open("libcuda.so.1")?;
+        // SAFETY: the fields have the signatures of cuda.h.
+        Some(unsafe {
+            Self {
+                init: library.function("cuInit")?,
+                get_count: library.function("cuDeviceGetCount")?,
+                get: library.function("cuDeviceGet")?,
+                get_attribute: library.function("cuDeviceGetAttribute")?,
+                get_bus_id: library.function("cuDeviceGetPCIBusId")?,
+            }
+        })
+    }
+
+    fn describe(&self, ordinal: c_int) -> Option<(String, Vec<(String, u64)>)> {
+        // SAFETY: the pointer is to a live number.
+        let device = output(|device| unsafe { (self.get)(device, ordinal) })?;
+        let mut bus_id = [0_u8; 32];
+        // SAFETY: the buffer is longer than the length given.
+        (unsafe { (self.get_bus_id)(bus_id.as_mut_ptr().cast(), 31, device) } == 0).then_some(())?;
+        let values = ATTRIBUTES.iter().filter_map(|&(name, id)| {
+            // SAFETY: the pointer is to a live number.
+            let value = output(|value| unsafe { (self.get_attribute)(value, id, device) })?;
+            Some((name.to_owned(), value.try_into().ok()?))
+        });
+        Some((pci_address(CStr::from_bytes_until_nul(&bus_id).ok()?.to_str().ok()?)?, values.collect()))
     }
 }
 

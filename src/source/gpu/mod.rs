@@ -28,11 +28,9 @@ const IDLE: Duration = Duration::from_secs(300);
 /// How long a request waits for a poll that was made for it.
 const POLL_WAIT: Duration = Duration::from_secs(2);
 
-/// The default has no GPUs, whatever the config.
-#[derive(Default)]
 pub struct GpuSource {
     /// This program, which is also the helper.
-    program: Option<PathBuf>,
+    program: PathBuf,
     /// How long [`Self::follow`] waits for the first reports.
     patience: Duration,
     /// Set while GPUs are wanted.
@@ -44,20 +42,27 @@ pub struct GpuSource {
 
 impl GpuSource {
     pub fn new(program: &Path, patience: Duration) -> Self {
-        Self { program: Some(program.to_owned()), patience, ..Self::default() }
+        Self {
+            program: program.to_owned(),
+            patience,
+            window: None,
+            watches: Vec::new(),
+            requested_at: Duration::ZERO,
+            is_paused: false,
+        }
     }
 
     /// Starts or stops watching the vendors that may be here. A value is good for `window`. Returns whether
     /// that may have changed [`Self::describe`].
     pub fn follow(&mut self, host: &Host, window: Duration, is_wanted: bool) -> bool {
-        let Some(program) = &self.program else { return false };
         let was_wanted = std::mem::replace(&mut self.window, is_wanted.then_some(window)).is_some();
         if is_wanted == was_wanted {
             self.watches.iter_mut().for_each(|watch| watch.set_window(window));
             return false;
         }
         let vendors = if is_wanted { presence::vendors(&host.root) } else { Vec::new() };
-        let watches = vendors.into_iter().map(|vendor| Watch::new(program, vendor, host.root.path(), window));
+        let watches =
+            vendors.into_iter().map(|vendor| Watch::new(&self.program, vendor, host.root.path(), window));
         let mut before = std::mem::replace(&mut self.watches, watches.collect());
         before.iter_mut().for_each(|watch| watch.end(self.patience));
         self.poll(self.patience);
