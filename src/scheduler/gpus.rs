@@ -32,7 +32,8 @@ pub fn sweep(source: &GpuSource, plan: &Plan, groups: &mut Groups, elapsed: Dura
                 (0.0, if wanted.is_for_gauge { State::Missed(reason) } else { State::Late(reason) })
             }
         };
-        groups.slots[wanted.slot] = Slot { value, seconds, state, coverage: None };
+        groups.slots[wanted.slot] =
+            Slot { value, seconds, state, is_lagging: matches!(state, State::Late(_)), coverage: None };
     }
 }
 

@@ -1,11 +1,11 @@
 //! Keeps the plan's groups open: reads them, splits those that never run, reopens those that died.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+mod hand_over;
+
+use std::collections::{BTreeMap, HashMap};
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
-
-use indexmap::IndexMap;
 
 use super::interval::{Meter, Slot, State, Timing};
 use crate::catalog::{Event, Reason, Unavailable};
@@ -61,11 +61,13 @@ impl Part {
         Self { members, status: Status::Closed { reason, retry_at: Duration::ZERO } }
     }
 
-    fn mark_if_closed(&self, group: &Group, slots: &mut [Slot]) {
-        if let Status::Closed { reason, .. } = self.status {
-            let missed = Slot { state: State::Missed(reason), ..Slot::default() };
-            self.members.iter().for_each(|&member| slots[group.members[member].slot] = missed);
-        }
+    /// Gives its slots no count, but what is known without a reading.
+    fn mark(&self, group: &Group, slots: &mut [Slot]) {
+        let slot = match &self.status {
+            Status::Closed { reason, .. } => Slot { state: State::Missed(*reason), ..Slot::default() },
+            Status::Open(meter) => Slot { is_lagging: meter.is_lagging, ..Slot::default() },
+        };
+        self.members.iter().for_each(|&member| slots[group.members[member].slot] = slot);
     }
 
     /// Two parts, the second starting at `cut`.
@@ -104,41 +106,6 @@ impl Groups {
         self.clear_slots(new);
     }
 
-    /// Makes the last sweep of `old`, and starts each group of `new` just before those at its site are read,
-    /// so that no count falls between them. What fails to open, or is over `budget`, is left to a repair.
-    pub fn hand_over(
-        &mut self,
-        old: &Plan,
-        new: &Plan,
-        backend: &mut dyn Backend,
-        clock: &dyn Clock,
-        budget: usize,
-        window: Duration,
-    ) {
-        let staying: HashSet<_> = old.groups.iter().map(|group| identity(old, group)).collect();
-        let mut free = if self.is_paused { 0 } else { budget.saturating_sub(self.descriptors()) };
-        let mut sites: IndexMap<&Site, (Vec<&Group>, Vec<usize>)> = IndexMap::new();
-        for group in new.groups.iter().filter(|group| !staying.contains(&identity(new, group))) {
-            sites.entry(&group.site).or_default().0.push(group);
-        }
-        for (index, group) in old.groups.iter().enumerate() {
-            sites.entry(&group.site).or_default().1.push(index);
-        }
-        for (coming, going) in sites.into_values() {
-            for group in coming {
-                let members: Vec<_> = (0..group.members.len()).collect();
-                if members.len() <= free
-                    && let Ok(meter) = open(new, group, &members, backend, clock)
-                {
-                    free -= members.len();
-                    self.successors
-                        .insert(identity(new, group), vec![Part { members, status: Status::Open(meter) }]);
-                }
-            }
-            going.into_iter().for_each(|index| self.sweep_group(old, index, clock.now(), window));
-        }
-    }
-
     /// Closes all groups, or makes them due to be opened.
     pub fn set_paused(&mut self, is_paused: bool) {
         let was_paused = std::mem::replace(&mut self.is_paused, is_paused);
@@ -151,11 +118,11 @@ impl Groups {
         }
     }
 
-    /// Empties the slots, but for the reason of each that is closed.
+    /// Empties the slots of their counts.
     pub fn clear_slots(&mut self, plan: &Plan) {
         self.slots = vec![Slot::default(); plan.slots];
         for (group, tracked) in plan.groups.iter().zip(&self.tracked) {
-            tracked.parts.iter().for_each(|part| part.mark_if_closed(group, &mut self.slots));
+            tracked.parts.iter().for_each(|part| part.mark(group, &mut self.slots));
         }
     }
 
@@ -170,8 +137,10 @@ impl Groups {
         let timing = Timing { window, patience: tracked.patience };
         let mut halves = Vec::new();
         for part in &mut tracked.parts {
-            part.mark_if_closed(group, &mut self.slots);
-            let Status::Open(meter) = &mut part.status else { continue };
+            let Status::Open(meter) = &mut part.status else {
+                part.mark(group, &mut self.slots);
+                continue;
+            };
             let state = meter.read(now, timing, &mut self.reading, |position, mut slot, total| {
                 let member = group.members[part.members[position]];
                 if plan.events[member.event].event.is_level {

@@ -17,6 +17,8 @@ pub struct Slot {
     /// The time that `value` stands for.
     pub seconds: f64,
     pub state: State,
+    /// Some of its time is left for a later interval to include.
+    pub is_lagging: bool,
     /// The share of the window spent counting, while the event is open.
     pub coverage: Option<f64>,
 }
@@ -37,6 +39,8 @@ pub enum State {
 /// An open group and its last reading.
 pub struct Meter {
     pub counters: Box<dyn Counters>,
+    /// As of the last reading.
+    pub is_lagging: bool,
     last: Reading,
     read_at: Duration,
     /// Of the times running and enabled.
@@ -58,6 +62,7 @@ impl Meter {
         window.restart(now, &[0.0, 0.0]);
         Self {
             counters,
+            is_lagging: false,
             last: Reading { counts: vec![0; members], ..Reading::default() },
             read_at: now,
             window,
@@ -79,11 +84,12 @@ impl Meter {
             coverage: None,
         });
         let Interval { state, scale, seconds, coverage } = interval;
+        self.is_lagging = state == State::Waiting && reading.enabled_ns > self.last.enabled_ns;
         for (member, &last) in self.last.counts.iter().enumerate() {
             let total = if scale > 0.0 { reading.counts[member] } else { last };
             // Wrapping, so that a count that fell shows as a negative one.
             let value = total.wrapping_sub(last) as i64 as f64 * scale;
-            store(member, Slot { value, seconds, state, coverage }, total);
+            store(member, Slot { value, seconds, state, is_lagging: self.is_lagging, coverage }, total);
         }
         if !matches!(state, State::Waiting | State::Missed(Reason::ReadFailed)) {
             self.remember(now, reading);
@@ -94,6 +100,7 @@ impl Meter {
     /// Forgets all that was counted so far. A failure is left for the next reading to find.
     pub fn restart(&mut self, now: Duration, reading: &mut Reading) {
         if self.counters.read(reading).is_ok() && reading.counts.len() == self.last.counts.len() {
+            self.is_lagging = false;
             self.remember(now, reading);
             self.window.restart(now, &[reading.running_ns as f64, reading.enabled_ns as f64]);
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use series::SeriesTotals;
 use smallvec::SmallVec;
 
-use super::interval::{Slot, State};
+use super::interval::Slot;
 use super::snapshot::{MetricSnapshot, Readout, Value};
 use crate::catalog::{Family, Reason};
 use crate::plan::{self, Labels};
@@ -49,8 +49,8 @@ struct MetricTotals {
 impl Totals {
     /// Changes from `old` to `new`. A series keeps its totals, now or whenever it returns.
     pub fn adopt(&mut self, old: &[plan::Metric], new: &[plan::Metric], now: Duration) {
-        // The window of a series that was away would span the time without it.
-        self.retired.values_mut().for_each(|series| series.restart_window(now));
+        // A series that was away has a gap, even if no snapshot went without it.
+        self.retired.values_mut().for_each(|series| series.miss(Reason::Reopened, now));
         let mut counted = HashMap::new();
         for (metric, totals) in old.iter().zip(self.metrics.drain(..)) {
             counted.insert(&metric.name, (totals.coverage, totals.counted, totals.unconfirmed));
@@ -127,8 +127,7 @@ impl Totals {
     pub fn mark_gaps(&mut self, metrics: &[plan::Metric], slots: &[Slot], now: Duration) {
         for (metric, totals) in metrics.iter().zip(&mut self.metrics) {
             for (series, state) in metric.series.iter().zip(&mut totals.series) {
-                if let Some(State::Missed(reason)) = series.slots().map(|slot| slots[slot].state).max() {
-                    state.miss(reason, now);
+                if state.join(series, slots, now) {
                     totals.unconfirmed = Duration::ZERO;
                 }
             }

@@ -92,7 +92,7 @@ impl Step {
 }
 
 struct Simulation {
-recent: VecDeque<Step>,
+    recent: VecDeque<Step>,
     rig: Rig,
     random: TestRng,
     truth: Truth,
@@ -111,7 +111,10 @@ impl Simulation {
         let rig = Rig::start(machine, &config(3), kernel);
         let random = TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]);
         let truth = Truth::new(factor(3));
-        Self { recent: VecDeque::new(), rig, random,
+        Self {
+            recent: VecDeque::new(),
+            rig,
+            random,
             truth,
             bodies: Bodies::default(),
             reader: READERS[0],
@@ -132,11 +135,14 @@ impl Simulation {
             Step::FailReads(is_failing) => self.rig.kernel().failing_reads = is_failing,
             Step::ShortReads(cpu) => self.rig.kernel().short_reads = cpu,
             Step::Refuse(refused) => {
-                self.rig.kernel().refuse =
-                    Box::new(move |event, cpu| (refused == Some((event.config[0], cpu))).then_some(Reason::OpenFailed));
+                self.rig.kernel().refuse = Box::new(move |event, cpu| {
+                    (refused == Some((event.config[0], cpu))).then_some(Reason::OpenFailed)
+                });
             }
             Step::Online(cpu, is_online) => self.set_online(cpu, is_online),
-            Step::Reload(variant) => self.rig.reload(&config(variant)).map(|()| self.truth.set_factor(factor(variant))).unwrap(),
+            Step::Reload(variant) => {
+                self.rig.reload(&config(variant)).map(|()| self.truth.set_factor(factor(variant))).unwrap()
+            }
             Step::BadReload => assert!(self.rig.reload("metrics: [a_typo]").is_err()),
             Step::Pause(paused) => self.pause(paused),
             Step::Gpu(is_there) => self.set_gpu(is_there),
@@ -212,7 +218,7 @@ impl Simulation {
         self.pause(Paused::default());
         self.set_gpu(true);
         self.rig.reload(&config(3)).unwrap();
-self.truth.set_factor(factor(3));
+        self.truth.set_factor(factor(3));
         for seconds in [31.0, 301.0, 1.0, 1.0] {
             self.rig.pass(seconds);
             self.rig.scheduler.tick();
@@ -239,6 +245,8 @@ impl Drop for Simulation {
 
 fn simulate(seed: u8, steps: usize) {
     let mut simulation = Simulation::new(seed);
+    // The first typo has all the CPU files parsed, for good.
+    simulation.rig.reload("metrics: [a_typo]").unwrap_err();
     let fresh = simulation.heal();
     let quarters = [(); 4].map(|()| {
         (0..steps / 4).for_each(|_| simulation.step());

@@ -184,6 +184,24 @@ fn the_descriptor_budget_caps_the_workloads_and_hotplug_loses_no_total() {
 }
 
 #[test]
+fn opening_many_workloads_does_not_hold_up_a_scrape() {
+    use papi_exporter::source::Clock;
+    let machine = Machine::guest();
+    machine.cgroup("");
+    let mut rig =
+        Rig::start(machine, "workloads: {cgroups: /*, metrics: [cs]}", Kernel::counting(|_, _| 1.0));
+    rig.kernel().opening = std::time::Duration::from_millis(1);
+    (0..100).for_each(|index| _ = rig.machine.cgroup(&format!("w{index}")));
+    let began = rig.clock().now();
+    assert_eq!(rig.after(0.0).value("papi_exporter_workloads"), 100.0);
+    // All 800 groups would take 800 ms.
+    assert!((rig.clock().now() - began).as_millis() < 30);
+    (0..5).for_each(|_| rig.scheduler.tick());
+    rig.after(1.0);
+    assert_eq!(rig.after(1.0).select("papi_workload_cs_total").len(), 100);
+}
+
+#[test]
 fn a_workload_adds_up_both_kinds_of_core() {
     let machine = Machine::hybrid(151);
     let inode = machine.cgroup("a");

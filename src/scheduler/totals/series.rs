@@ -20,6 +20,16 @@ pub struct SeriesTotals {
     highest: f64,
     /// All its coefficients are whole numbers, so an estimate's fraction means nothing.
     is_whole: bool,
+    /// It is a counter that subtracts.
+    is_difference: bool,
+    /// Its slots have not all counted up to the same moment, so that its sums do not fit together yet.
+    is_lagging: bool,
+    /// How many slots it has.
+    slots: u32,
+    /// The first sum, when they last did.
+    settled: f64,
+    /// A gap since then, which spoils all up to the next such moment.
+    spoilt: Option<Reason>,
     /// A gauge's.
     window: Option<Box<Window>>,
     state: State,
@@ -41,24 +51,51 @@ impl SeriesTotals {
             fresh.restart_window(now);
             fresh
         });
+        let coefficients = || series.sums.iter().flat_map(|sum| &sum.terms).map(|term| term.0);
         Self {
-            is_whole: series.sums.iter().flat_map(|sum| &sum.terms).all(|term| term.0.fract() == 0.0),
+            is_whole: coefficients().all(|coefficient| coefficient.fract() == 0.0),
+            is_difference: metric_type == MetricType::Counter
+                && coefficients().any(|coefficient| coefficient < 0.0),
             ..totals
         }
     }
 
+    /// Takes note of the slots of a new plan, which hold no counts yet. Returns whether it has a gap.
+    pub fn join(&mut self, series: &plan::Series, slots: &[Slot], now: Duration) -> bool {
+        let own = || series.slots().map(|slot| slots[slot]);
+        let is_lagging = own().any(|slot| slot.is_lagging);
+        let slots_before = std::mem::replace(&mut self.slots, own().count() as u32);
+        let gap = match own().map(|slot| slot.state).max() {
+            Some(State::Missed(reason)) => reason,
+            // That slot's next count would reach back to before the series began.
+            _ if is_lagging && !self.is_lagging => Reason::Reopened,
+            // The slot that it waits for may have gone with its CPU.
+            _ if self.is_lagging && self.slots < slots_before => Reason::CpuOffline,
+            _ => return false,
+        };
+        self.is_lagging |= is_lagging;
+        self.miss(gap, now);
+        true
+    }
+
     /// After [`Self::add`]. Returns whether the interval counts as measured.
     pub fn end_interval(&mut self, now: Duration, window: Duration) -> bool {
+        if let Some(reason) = self.spoilt.take() {
+            self.state = self.state.max(State::Missed(reason));
+        }
         match self.state {
             State::Measured => self.window.iter_mut().for_each(|own| own.advance(now, &self.sums, window)),
             State::Waiting | State::Late(_) => {}
             State::Missed(reason) => self.miss(reason, now),
         }
+        self.settled = if self.is_lagging { self.settled } else { self.sums[0] };
         self.state <= State::Waiting
     }
 
     pub fn miss(&mut self, reason: Reason, now: Duration) {
-        self.gap = Some(reason);
+        (self.gap, self.spoilt) = (Some(reason), self.is_lagging.then_some(reason));
+        // What the other CPUs of a plain sum counted is still true; one side of a difference is not.
+        self.sums[0] = if self.is_difference { self.settled } else { self.sums[0] };
         self.restart_window(now);
     }
 
@@ -69,21 +106,17 @@ impl SeriesTotals {
     /// Returns the lowest coverage among its slots.
     pub fn add(&mut self, series: &plan::Series, slots: &[Slot], elapsed: Duration) -> f64 {
         let mut coverage = f64::INFINITY;
-        self.state = State::Measured;
+        (self.state, self.is_lagging) = (State::Measured, false);
         for (sum, total) in series.sums.iter().zip(&mut self.sums) {
-            let (mut added, mut state, mut subtracts) = (0.0, State::Measured, false);
+            let mut added = 0.0;
             for &(coefficient, slot) in &sum.terms {
                 let slot = &slots[slot];
                 added += coefficient * slot.value;
-                subtracts |= coefficient < 0.0;
-                state = state.max(slot.state);
+                self.state = self.state.max(slot.state);
+                self.is_lagging |= slot.is_lagging;
                 coverage = slot.coverage.map_or(coverage, |share| coverage.min(share));
             }
-            // What the other CPUs of a plain sum counted is still true; one side of a difference is not.
-            if !(subtracts && matches!(state, State::Missed(_))) {
-                *total = if sum.is_level { added } else { *total + added };
-            }
-            self.state = self.state.max(state);
+            *total = if sum.is_level { added } else { *total + added };
         }
         // The kernel's own time for the counts is truer than the moment at which the sweep began.
         self.sums[series.sums.len()] +=
@@ -104,7 +137,8 @@ impl SeriesTotals {
         });
         let undefined = (Value::Absent, gap.or(Some(Reason::Undefined)));
         if metric_type == MetricType::Counter && self.sums[0].is_finite() {
-            self.highest = self.highest.max(if self.is_whole { round(self.sums[0]) } else { self.sums[0] });
+            let total = if self.is_difference { self.settled } else { self.sums[0] };
+            self.highest = self.highest.max(if self.is_whole { round(total) } else { total });
             return (
                 if gap.is_some() { Value::Held(self.highest) } else { Value::Present(self.highest) },
                 gap,

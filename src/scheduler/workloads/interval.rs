@@ -48,7 +48,7 @@ impl Workloads {
                 let (state, share) =
                     (blank[column].state.max(gap), within(2 * column) / within(2 * column + 1));
                 let count = tally.take(state == State::Measured);
-                slot.value = count.unwrap_or(0.0);
+                (slot.value, slot.is_lagging) = (count.unwrap_or(0.0), tally.is_lagging());
                 slot.state = state.max(if count.is_some() { State::Measured } else { State::Waiting });
                 slot.coverage = share.is_finite().then_some(share.min(1.0));
             }

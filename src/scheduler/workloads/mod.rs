@@ -20,7 +20,7 @@ use super::planner::Planner;
 use super::totals::Totals;
 use crate::catalog::{Reason, Unavailable};
 use crate::config::{self, Config, Method};
-use crate::host::Host;
+use crate::host::{Host, IdList};
 use crate::plan::Plan;
 use crate::source::{Cgroups, find_tree};
 
@@ -31,6 +31,7 @@ pub struct Workloads {
     plan: Arc<Plan>,
     settings: config::Workloads,
     window: Duration,
+    online: IdList,
     cgroups: Cgroups,
     roster: Roster,
     counting: Counting,
@@ -60,6 +61,7 @@ impl Workloads {
         Some(Self {
             plan: plan.clone(),
             cgroups: Cgroups::new(&host.root, find_tree(&host.root).ok()?, settings.discovery.clone()),
+            online: host.online.clone(),
             room: settings.max,
             settings,
             window: config.settings.window,
@@ -214,7 +216,10 @@ impl Workloads {
         let (old, new, now) = (&self.plan.workloads, &plan.workloads, self.collected_at);
         self.common.adopt(&old.metrics, &new.metrics, now);
         self.roster.workloads.values_mut().for_each(|workload| workload.adopt(old, new, now));
-        (self.gaps, self.window) = (vec![None; new.columns.len()], config.settings.window);
+        // A CPU has run workloads since it came online, and is noticed only now.
+        let gap = host.online().any(|cpu| !self.online.contains(cpu.id)).then_some(Reason::CpuOffline);
+        (self.gaps, self.window, self.online) =
+            (vec![gap; new.columns.len()], config.settings.window, host.online.clone());
         self.settings = config.workloads.clone().unwrap_or_default();
         if *self.cgroups.discovery() != self.settings.discovery {
             self.cgroups =

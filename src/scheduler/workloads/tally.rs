@@ -32,11 +32,16 @@ impl Tally {
         let estimate = self.estimate();
         let paid = self.owed.min(estimate.unwrap_or(0.0));
         self.owed = if is_whole { self.owed - paid } else { 0.0 };
-        let Some(count) = estimate else {
+        let Some(count) = estimate.or((!is_whole).then_some(0.0)) else {
             return (Duration::from_nanos(self.gained[1]) < PATIENCE).then_some(0.0);
         };
         self.gained = [0; 3];
         Some(count - paid)
+    }
+
+    /// After [`Self::take`]: whether time is left for the next estimate.
+    pub fn is_lagging(&self) -> bool {
+        self.gained[1] > 0
     }
 
     fn estimate(&self) -> Option<f64> {
