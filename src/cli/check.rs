@@ -18,7 +18,7 @@ use crate::config::{Method, Otlp, Stamps};
 use crate::host::Host;
 use crate::plan::{Capacities, Plan};
 use crate::scheduler::choose_method;
-use crate::source::{Backend, Perf, shortfall};
+use crate::source::{Opener, Perf, shortfall};
 
 #[derive(Args)]
 #[group(skip)]

@@ -7,7 +7,7 @@ use crate::catalog::{Catalog, Reason, Resolver, Unavailable, no_tracefs};
 use crate::host::Host;
 use crate::plan::{Plan, expected_capacities};
 use crate::scheduler::choose_method;
-use crate::source::{Access, Backend, Perf, Prober, SystemClock, descriptor_limit, shortfall};
+use crate::source::{Access, Opener, Perf, Prober, SystemClock, descriptor_limit, shortfall};
 
 enum Verdict {
     Fine(String),

@@ -10,6 +10,7 @@ mod list;
 mod listen;
 mod logging;
 mod manual;
+
 mod once;
 mod output;
 mod pause;

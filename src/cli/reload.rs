@@ -53,6 +53,15 @@ pub fn read_web_config(flags: &Flags, stamps: &mut Stamps) -> Result<WebConfig, 
         .unwrap_or_default())
 }
 
+/// Planning takes a few times the memory that the plan keeps, and glibc would hold on to it.
+pub fn trim_heap() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it has no preconditions, and touches only free blocks.
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}
+
 impl Reloader<'_> {
     /// Reloads what has changed, or with `is_forced` both.
     pub async fn follow(&mut self, is_forced: bool) {
@@ -63,6 +72,7 @@ impl Reloader<'_> {
         if is_due[0] {
             let outcome = self.reload_config();
             self.config_files.report("config", outcome);
+            trim_heap();
         }
         if is_due[1] && self.flags.web_config_file.is_some() {
             let outcome = self.web_files.read(|stamps| read_web_config(self.flags, stamps));

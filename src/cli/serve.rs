@@ -6,7 +6,7 @@ use rustix::thread::CapabilitySet;
 use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::reload::{Files, Reloader, read_config, read_web_config};
+use super::reload::{Files, Reloader, read_config, read_web_config, trim_heap};
 use super::{Error, Flags, listen};
 use crate::control;
 use crate::export::{Exporter, ProcessMeter, Pusher, WebServer};
@@ -72,6 +72,7 @@ async fn serve(flags: &Flags) -> Result<(), Error> {
     let accepting = listener.map(|listener| tokio::spawn(server.clone().accept(listener)));
     commands.map(|listener| tokio::spawn(control::serve(listener, exporter.clone())));
 
+    trim_heap();
     _ = sd_notify::notify(&[NotifyState::Ready]);
 
     let mut reloader = Reloader {

@@ -11,7 +11,7 @@ use super::totals::Totals;
 use crate::catalog::{Event, Reason, Unavailable};
 use crate::host::Host;
 use crate::plan::Plan;
-use crate::source::{Backend, Counters, Reading, Task, TaskPerf};
+use crate::source::{Counters, Opener, Reading, Task, TaskPerf};
 
 /// What to open for each thread.
 pub struct TaskPlan<'a> {

@@ -29,12 +29,20 @@ pub use task::{Task, TaskPerf, threads};
 
 use crate::catalog::{Event, Unavailable};
 
-/// Opens counters. [`Perf`] is the kernel's; tests script their own.
-pub trait Backend: Send {
+/// Opens counters.
+pub trait Opener {
     /// Opens `events` on `cpu` as one group that does not count yet.
     fn open(&mut self, events: &[&Event], cpu: u32) -> Result<Box<dyn Counters>, Refusal>;
 
-    /// The same for the tasks of one cgroup, and those below it.
+    /// Makes room for `wanted` descriptors, and returns how many may be open.
+    fn reserve(&mut self, wanted: usize) -> usize {
+        descriptors::reserve(wanted)
+    }
+}
+
+/// Counts for workloads too. [`Perf`] is the kernel's; tests script their own.
+pub trait Backend: Opener + Send {
+    /// As [`Opener::open`], for the tasks of one cgroup, and those below it.
     fn open_in(&mut self, events: &[&Event], cpu: u32, cgroup: &File) -> Result<Box<dyn Counters>, Refusal>;
 
     /// Shares out open counters among the cgroups of `tree`, with room for `entries` shares in an interval. Without taps, it
@@ -45,9 +53,6 @@ pub trait Backend: Send {
         entries: usize,
         tree: &Path,
     ) -> Result<Box<dyn Attribution>, Unavailable>;
-
-    /// Makes room for `wanted` descriptors, and returns how many may be open.
-    fn reserve(&mut self, wanted: usize) -> usize;
 }
 
 /// An open group. Dropping it closes it.

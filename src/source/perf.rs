@@ -10,7 +10,7 @@ use perf_event::{Builder, Counter, ReadFormat};
 use rustix::thread::CapabilitySet;
 
 use super::bpf::Switches;
-use super::{Access, Attribution, Backend, Counters, Reading, Refusal, Tap, descriptors, privilege};
+use super::{Access, Attribution, Backend, Counters, Opener, Reading, Refusal, Tap, descriptors, privilege};
 use crate::catalog::{Event, Reason, Unavailable};
 use crate::config::Domain;
 
@@ -25,11 +25,13 @@ struct PerfGroup {
     buffer: Vec<[u8; 8]>,
 }
 
-impl Backend for Perf {
+impl Opener for Perf {
     fn open(&mut self, events: &[&Event], cpu: u32) -> Result<Box<dyn Counters>, Refusal> {
         open_group(events, explain, |builder| _ = builder.any_pid().one_cpu(cpu as usize))
     }
+}
 
+impl Backend for Perf {
     fn open_in(&mut self, events: &[&Event], cpu: u32, cgroup: &File) -> Result<Box<dyn Counters>, Refusal> {
         // Each event has opened for the whole CPU, so it is the cgroup that the kernel does not find.
         let lacks_controller = "the controller perf_event is not in the cgroup v2 tree; \
@@ -48,10 +50,6 @@ impl Backend for Perf {
         tree: &Path,
     ) -> Result<Box<dyn Attribution>, Unavailable> {
         Ok(Box::new(Switches::attach(taps, entries, tree)?))
-    }
-
-    fn reserve(&mut self, wanted: usize) -> usize {
-        descriptors::reserve(wanted)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::{Backend, Clock, Counters, Reading, Refusal};
+use super::{Clock, Counters, Opener, Reading, Refusal};
 use crate::catalog::{Catalog, Event, Unavailable};
 use crate::config::MAX_COUNTERS;
 use crate::host::{Architecture, Host};
@@ -28,12 +28,7 @@ pub struct Prober {
 }
 
 impl Prober {
-    pub fn try_open(
-        &mut self,
-        backend: &mut dyn Backend,
-        event: &Event,
-        cpu: u32,
-    ) -> Result<(), Unavailable> {
+    pub fn try_open(&mut self, backend: &mut dyn Opener, event: &Event, cpu: u32) -> Result<(), Unavailable> {
         if self.is_paused && !self.answers.contains_key(event) {
             self.has_guessed = true;
             return Ok(());
@@ -69,7 +64,7 @@ impl Prober {
     }
 
     /// Tries once more one event for each reason that may have passed. If any has, all are asked anew.
-    pub fn reconsider(&mut self, backend: &mut dyn Backend) -> bool {
+    pub fn reconsider(&mut self, backend: &mut dyn Opener) -> bool {
         let refused = self
             .answers
             .iter()
@@ -88,7 +83,7 @@ impl Prober {
     /// The counters that are free. Each PMU is measured once, before it has groups of ours.
     pub fn capacities(
         &mut self,
-        backend: &mut dyn Backend,
+        backend: &mut dyn Opener,
         clock: &dyn Clock,
         catalog: &Catalog,
         host: &Host,
@@ -110,7 +105,7 @@ impl Prober {
     /// than the CPU has, and the kernel accepts such a group all the same.
     fn measure(
         &mut self,
-        backend: &mut dyn Backend,
+        backend: &mut dyn Opener,
         clock: &dyn Clock,
         catalog: &Catalog,
         host: &Host,
@@ -146,7 +141,7 @@ impl Prober {
     }
 }
 
-fn open_alone(backend: &mut dyn Backend, event: &Event, cpu: u32) -> Result<Box<dyn Counters>, Refusal> {
+fn open_alone(backend: &mut dyn Opener, event: &Event, cpu: u32) -> Result<Box<dyn Counters>, Refusal> {
     let leader = event.leading_event();
     backend.open(&leader.iter().chain([event]).collect::<Vec<_>>(), cpu)
 }

@@ -1,17 +1,16 @@
 //! Counters for the threads of one process and all that it starts, which an ordinary user may open too.
 
 use std::collections::BTreeSet;
-use std::fs::File;
+
 use std::io;
-use std::path::Path;
 
 use super::perf::{explain, open_group};
-use super::{Access, Attribution, Backend, Counters, Perf, Refusal, Tap};
+use super::{Access, Counters, Opener, Refusal};
 use crate::catalog::{Event, Reason, Unavailable};
 use crate::config::Domain;
 use crate::host::Folder;
 
-/// As a [`Backend`], it tries events on this thread.
+/// As an [`Opener`], it tries events on this thread.
 #[derive(Clone, Copy)]
 pub struct TaskPerf {
     /// The kernel allows this process only the user domain.
@@ -64,26 +63,9 @@ impl TaskPerf {
     }
 }
 
-impl Backend for TaskPerf {
+impl Opener for TaskPerf {
     fn open(&mut self, events: &[&Event], _: u32) -> Result<Box<dyn Counters>, Refusal> {
         self.open_task(events, Task::Thread(0), None)
-    }
-
-    fn open_in(&mut self, events: &[&Event], cpu: u32, cgroup: &File) -> Result<Box<dyn Counters>, Refusal> {
-        Perf.open_in(events, cpu, cgroup)
-    }
-
-    fn attribute(
-        &mut self,
-        taps: &[Tap],
-        entries: usize,
-        tree: &Path,
-    ) -> Result<Box<dyn Attribution>, Unavailable> {
-        Perf.attribute(taps, entries, tree)
-    }
-
-    fn reserve(&mut self, wanted: usize) -> usize {
-        Perf.reserve(wanted)
     }
 }
 

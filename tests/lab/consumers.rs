@@ -157,3 +157,13 @@ fn counts_agree_with_perf_stat() {
         );
     }
 }
+
+#[test]
+fn the_readmes_scrape_config_is_valid() {
+    let block =
+        include_str!("../../README.md").split("```").find(|block| block.contains("scrape_configs:")).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("prometheus.yml"), block.trim_start_matches("yaml")).unwrap();
+    Output::of(Command::new("promtool").args(["check", "config", "prometheus.yml"]).current_dir(&folder))
+        .success();
+}

@@ -111,6 +111,11 @@ fn other_spellings_give_the_same_plan() {
     ] {
         assert_eq!(machine.plan(&variant), expected, "{variant}");
     }
+    machine.cgroup("");
+    let numbers = |quote: &str| {
+        machine.plan(&format!("workloads: {{max: {quote}7{quote}, max_descriptors: {quote}900{quote}}}"))
+    };
+    assert_eq!((&numbers("'")["workloads"]["max"], numbers("\"")), (&7.into(), numbers("")));
     assert_eq!(machine.plan("# nothing yet\n"), machine.plan("metrics: [default]"));
 }
 

@@ -10,6 +10,7 @@ use papi_exporter::host::{Quantity, gpu_attributes};
 
 use crate::machine::Machine;
 use crate::scripted::{Kernel, Rig};
+use crate::support::certificates::Authority;
 
 pub fn read(path: &str) -> String {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
@@ -32,22 +33,29 @@ fn the_schema_is_current() {
 fn every_config_in_the_docs_is_valid() {
     let machine = Machine::sapphire_rapids();
     machine.write("site.yaml", "");
-    let pages = [
-        "README.md",
-        "docs/configuration.md",
-        "docs/cpus.md",
-        "docs/gpus.md",
-        "docs/otlp.md",
-        "docs/workloads.md",
-    ]
-    .map(read);
-    let blocks: Vec<_> = pages.iter().flat_map(|page| page.split("```yaml\n").skip(1)).collect();
-    let configs = blocks
-        .iter()
-        .map(|block| block.split_once("```").unwrap().0)
-        .filter(|text| !text.contains("scrape_configs"));
-    let reports: Vec<_> = configs.map(|config| machine.run(config, &["check"]).success()).collect();
-    assert!(reports.len() >= 4);
+    Authority::new(machine.root(), "ca").issue("server");
+    let pages = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap();
+    let pages = pages.map(|page| format!("docs/{}", page.unwrap().file_name().display()));
+    let pages =
+        pages.chain(["README.md".into(), "CONTRIBUTING.md".into()]).filter(|page| page.ends_with(".md"));
+    let mut checked = 0;
+    for page in pages.map(|page| read(&page)) {
+        for block in page.split("```y").skip(1) {
+            let text = block.split_once("```").unwrap().0.split_once('\n').unwrap().1;
+            let parsed: serde_json::Value = serde_saphyr::from_str(text).unwrap();
+            // The lab gives Prometheus's config to promtool, and installs the chart's values.
+            let (config, web) = match text.split(':').next().unwrap() {
+                "scrape_configs" => continue,
+                "config" => (parsed["config"].to_string(), ""),
+                "tls_server_config" => (String::new(), text),
+                _ => (text.to_owned(), ""),
+            };
+            machine.write("web.yaml", &web.replace("$2y$10$…", &bcrypt::hash("a", 4).unwrap()));
+            machine.run(&config, &["check", "--web.config.file=web.yaml"]).success();
+            checked += 1;
+        }
+    }
+    assert!(checked >= 10);
 }
 
 #[test]

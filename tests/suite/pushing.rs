@@ -217,3 +217,19 @@ fn bad_settings_are_named_and_no_error_shows_a_header() {
         "{output:?}"
     );
 }
+
+#[test]
+fn users_text_stays_text_in_a_push_and_in_the_log() {
+    let (collector, odd) = (Collector::start(), "a \"b\" \\ <c>\nlevel=ERROR");
+    let config = format!("labels: {{static: {{rack: {odd:?}}}}}\notlp: {{endpoint: '{}'}}", collector.url);
+    let setup = Setup::new(&config);
+    let server = setup.serve(&["--log.format=json"]);
+    let pushed = eventually(|| collector.points("papi.exporter_build_info"), |points| !points.is_empty());
+    assert_eq!(pushed[0].labels["rack"], odd);
+    setup.write("config.yaml", &format!("metrics: [{odd:?}]"));
+    server.signal(Signal::HUP);
+    server.wait_for_log("keeping the old config");
+    let lines: Vec<serde_json::Value> =
+        server.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(lines.iter().any(|line| line["msg"].as_str().unwrap().contains(r#"a "b" \ <c>"#)), "{lines:?}");
+}

@@ -34,7 +34,8 @@ fn only_a_changed_definition_restarts() {
     assert_eq!(rig.after(1.0).value("papi_tot_ins_total cpu=0"), 4000.0);
     assert_eq!(rig.kernel().descriptors(), 8);
     rig.reload("metrics: [page-faults]").unwrap();
-    assert_eq!(rig.after(1.0).value("papi_page_faults_total cpu=0"), 4000.0);
+    assert_eq!(rig.after(1.0).reason("page-faults"), "reopened");
+    assert_eq!(rig.after(1.0).value("papi_page_faults_total cpu=0"), 5000.0);
 }
 
 #[test]

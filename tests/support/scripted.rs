@@ -15,7 +15,9 @@ use papi_exporter::config::{Config, Diagnostic};
 use papi_exporter::export::{Format, Observation, Process, render};
 use papi_exporter::host::Host;
 use papi_exporter::scheduler::Scheduler;
-use papi_exporter::source::{Attribution, Backend, Clock, Counters, GpuSource, Reading, Refusal, Tap};
+use papi_exporter::source::{
+    Attribution, Backend, Clock, Counters, GpuSource, Opener, Reading, Refusal, Tap,
+};
 
 use super::Scrape;
 use super::machine::Machine;
@@ -153,7 +155,7 @@ impl Shared {
     }
 }
 
-impl Backend for Shared {
+impl Opener for Shared {
     fn open(&mut self, events: &[&Event], cpu: u32) -> Result<Box<dyn Counters>, Refusal> {
         let mut kernel = self.lock();
         for (member, event) in events.iter().enumerate() {
@@ -196,6 +198,12 @@ impl Backend for Shared {
         Ok(Box::new(Handle(self.clone(), id)))
     }
 
+    fn reserve(&mut self, _: usize) -> usize {
+        self.lock().descriptor_limit
+    }
+}
+
+impl Backend for Shared {
     fn open_in(&mut self, events: &[&Event], cpu: u32, cgroup: &File) -> Result<Box<dyn Counters>, Refusal> {
         let (counters, opening) = (self.open(events, cpu)?, self.lock().opening);
         self.sleep(opening);
@@ -205,10 +213,6 @@ impl Backend for Shared {
 
     fn attribute(&mut self, _: &[Tap], _: usize, _: &Path) -> Result<Box<dyn Attribution>, Unavailable> {
         Err(Reason::NoBpf.into())
-    }
-
-    fn reserve(&mut self, _: usize) -> usize {
-        self.lock().descriptor_limit
     }
 }
 

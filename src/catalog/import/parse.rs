@@ -21,8 +21,12 @@ const TEXT_KEYS: [&str; 3] = ["SDESC", "LDESC", "NOTE"];
 pub fn entries(text: &str) -> impl Iterator<Item = Result<Entry<'_>, Problem>> {
     let (mut cpus, mut has_entries) = (Vec::new(), false);
     (1..).zip(text.lines()).filter_map(move |(line, text)| {
-        // Like PAPI's strtok, this skips empty fields, which a spreadsheet adds.
-        let mut fields: Vec<_> = text.split(',').map(str::trim).filter(|field| !field.is_empty()).collect();
+        // Like PAPI's strtok, this skips empty fields, which a spreadsheet adds, as it may quotes.
+        let mut fields: Vec<_> = text
+            .split(',')
+            .map(|field| field.trim().trim_matches('"'))
+            .filter(|field| !field.is_empty())
+            .collect();
         // People also write `CPU spr`; passing over that would give its section to other CPUs.
         if let Some((word, name)) = fields.first()?.split_once([' ', '\t', ';'])
             && word.eq_ignore_ascii_case("CPU")
