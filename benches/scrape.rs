@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use papi_exporter::host::Folder;
 use support::program::{BINARY, Running, agent, free_address, get};
-use support::usage::{cpu_microseconds, resident_megabytes};
+use support::usage::{cpu_microseconds, private_megabytes, resident_megabytes};
 use support::{Server, median};
 
 /// Those that node_exporter counts.
@@ -85,12 +85,15 @@ fn compare(tracepoints: &[String]) {
             theirs / ours
         );
     }
-    let [ours, theirs] = contenders.each_ref().map(|contender| resident_megabytes(contender.pid));
-    println!(
-        "| {series} | Resident memory | {ours:.1} MB | {theirs:.1} MB | {:.2} | {:.1} MB |",
-        ours / theirs,
-        resident_megabytes(perf.0.id())
-    );
+    for (measure, megabytes) in
+        [("Resident memory", resident_megabytes as fn(_) -> _), ("Of it, heap and stacks", private_megabytes)]
+    {
+        let [ours, theirs, by_perf] = [contenders[0].pid, contenders[1].pid, perf.0.id()].map(megabytes);
+        println!(
+            "| {series} | {measure} | {ours:.1} MB | {theirs:.1} MB | {:.2} | {by_perf:.1} MB |",
+            ours / theirs
+        );
+    }
 }
 
 /// Each contender's microseconds a scrape, and then perf's an interval. They take turns, so that all meet the same noise.

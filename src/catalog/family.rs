@@ -62,7 +62,7 @@ pub fn check_names(metrics: &[Metric]) -> Result<(), Diagnostic> {
     let mut owners = HashMap::new();
     for (index, metric) in metrics.iter().enumerate() {
         let name = metric.family.without_total();
-        if name.len() > MAX_LENGTHS.0
+        if metric.family.to_string().len() > MAX_LENGTHS.0
             || metric.family.unit.as_ref().is_some_and(|unit| unit.len() > MAX_LENGTHS.1)
         {
             let message = format!(

@@ -98,7 +98,7 @@ pub fn only_sampled() -> Unavailable {
 
 fn no_alias(pmu: &Pmu, key: &str) -> Unavailable {
     let similar = closest(key, pmu.aliases().values().map(|alias| &alias.name));
-    let hint = similar.map(|name| format!("; did you mean {name}?")).unwrap_or_default();
+    let hint = similar.map(|name| format!("; the nearest that it has is {name}")).unwrap_or_default();
     Reason::NotImplemented.because(format!("{} has no event `{key}`{hint}", pmu.name))
 }
 

@@ -114,7 +114,9 @@ pub fn run(flags: &super::Flags, own: &Flags, out: &mut impl Write) -> Result<()
         .all_metrics()
         .filter(|metric| !metric.absent.is_empty())
         .map(|metric| metric.name.as_str());
-    let lacking: Vec<_> = lacking.chain(findings.shortfall.as_ref().map(|_| "descriptors")).collect();
+    let lacking: Vec<_> = lacking
+        .chain(findings.shortfall.as_ref().map(|_| "whatever the limit on open files leaves out"))
+        .collect();
     if own.strict && !lacking.is_empty() {
         return Err(Error::Failed(format!("unavailable, in whole or in part: {}", lacking.join(", "))));
     }

@@ -7,7 +7,9 @@ use crate::catalog::{Catalog, Reason, Resolver, Unavailable, no_tracefs};
 use crate::host::Host;
 use crate::plan::{Plan, expected_capacities};
 use crate::scheduler::choose_method;
-use crate::source::{Access, Opener, Perf, Prober, SystemClock, descriptor_limit, shortfall};
+use crate::source::{
+    Access, Opener, Perf, Prober, SystemClock, descriptor_limit, sees_all_processes, shortfall,
+};
 
 enum Verdict {
     Fine(String),
@@ -125,7 +127,14 @@ fn gpus(catalog: &Catalog, host: &Host) -> Verdict {
     match host.gpus.problems.first() {
         Some(problem) if catalog.uses_gpus() => Verdict::Problem(problem.into()),
         Some(problem) => Verdict::Remark(problem.into()),
-        None => Verdict::Fine(format!("{} found", output::counted(host.gpus.devices().count(), "GPU"))),
+        None => {
+            let is_unmapped = catalog.config.workloads.is_some()
+                && !host.gpus.is_empty()
+                && !sees_all_processes(&host.root);
+            let unmapped = "; papi_gpu_workload_info stays empty without the host's processes in /proc, which the chart's gpu.mapWorkloads gives";
+            let found = output::counted(host.gpus.devices().count(), "GPU");
+            Verdict::Fine(format!("{found} found{}", if is_unmapped { unmapped } else { "" }))
+        }
     }
 }
 

@@ -18,7 +18,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub use access::Access;
-pub use cgroups::{Cgroup, Cgroups, find_tree};
+pub use cgroups::{Cgroup, Cgroups, find_tree, sees_all_processes};
 pub use descriptors::{descriptor_limit, shortfall};
 pub use gpu::{GpuSource, GpuValue, run_gpu_helper, write_cuda_attributes};
 pub use perf::Perf;

@@ -32,7 +32,6 @@ fn the_schema_is_current() {
 #[test]
 fn every_config_in_the_docs_is_valid() {
     let machine = Machine::sapphire_rapids();
-    machine.write("site.yaml", "");
     Authority::new(machine.root(), "ca").issue("server");
     let pages = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap();
     let pages = pages.map(|page| format!("docs/{}", page.unwrap().file_name().display()));

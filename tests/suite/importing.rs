@@ -81,6 +81,7 @@ fn a_file_from_windows_or_a_spreadsheet_gives_the_same() {
         FILE.replace('\n', ",,,\n"),
         FILE.replace("EVENT,", "\tEvent , "),
         FILE.replace("CPU,", "CPU "),
+        FILE.replace("EVENT,", "\"EVENT\","),
     ] {
         assert_eq!(import(&machine, &variant).success(), expected);
     }

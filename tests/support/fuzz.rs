@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use papi_exporter::catalog::{Catalog, Resolver, import};
+use papi_exporter::catalog::{Catalog, Family, Resolver, import};
 use papi_exporter::config::{Config, Diagnostic, Method, SourceFile, Text};
 use papi_exporter::formula::{Formula, Graph, Node, Value, evaluate};
 use papi_exporter::host::{Folder, Host, IdList, busy_seconds};
@@ -21,10 +21,11 @@ pub type Target = Box<dyn FnMut(&[u8])>;
 type Entry = (&'static str, fn() -> Target, &'static [&'static [u8]]);
 
 #[rustfmt::skip]
-pub const TARGETS: [Entry; 8] = [
+pub const TARGETS: [Entry; 9] = [
     ("formula", formula, &[b"10 a + max(b, 1e3) / -(c - .5)", b"cpu/event=0x3c,umask=1/u * seconds"]),
     ("cpu-list", cpu_list, &[b"0-3,8, 0x10-0x1f"]),
     ("event", event, &[b"cpu/event=0xa3,umask=0x04,cmask=4,name=x/k", b"MEM_LOAD_RETIRED:L3_MISS:c=1:i:u", b"spr::UOPS_ISSUED.ANY", b"r01c2", b"uncore_imc/cas_count_read/", b"sched:sched_switch"]),
+    ("terms", terms, &[b"event=0xa3, umask=4,cmask=4,inv,name=x", b"instructions,offcore_rsp=0x10001", b"r1c2,config1=7"]),
     ("config", config, &[
         b"metrics: [a, [ipc, cs]]\ndefine:\n  a: {formula: 2 cs / seconds, per: l3, unit: x, domain: user}\nsets: {s: [a]}\ncpus: 0-3\nwindow: 1s\nlabels: {cpu: [name], static: {a: b}}",
         b"workloads: {metrics: [cs], cgroups: [/a/*], max: 3}\ndefine_for: {spr: {b: {event: r01}}}\notlp: {endpoint: 'http://a:1', headers: {a: b}}",
@@ -52,7 +53,13 @@ fn plan(config: Config, host: &Host) -> Result<Plan, Diagnostic> {
     let metrics = resolver.exported()?;
     let mut resolution = resolver.resolution(metrics);
     resolution.add_workloads(&catalog, host, &mut accept, Ok(Method::Perf))?;
-    Ok(Plan::new(&catalog, host, &resolution, &expected_capacities(&catalog, host)))
+    let plan = Plan::new(&catalog, host, &resolution, &expected_capacities(&catalog, host));
+    plan.all_metrics().for_each(|metric| assert_is_name(&metric.family));
+    Ok(plan)
+}
+
+fn assert_is_name(family: &Family) {
+    assert!(family.to_string().chars().all(|c| c.is_ascii_alphanumeric() || c == '_'), "{family}");
 }
 
 fn formula() -> Target {
@@ -88,11 +95,15 @@ fn event() -> Target {
     on_text(move |text| {
         let (name, _machine) = (Text::unplaced(text), &machine);
         if catalog.check_name(&host, &name).is_ok() {
-            let exported =
-                Resolver::new(&catalog, &host, &mut |_, _| Ok(())).metric(&name).unwrap().family.to_string();
-            assert!(exported.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'), "{exported}");
+            assert_is_name(&Resolver::new(&catalog, &host, &mut |_, _| Ok(())).metric(&name).unwrap().family);
         }
     })
+}
+
+/// A name that is not known takes a search of every table, which leaves `event` little time for these.
+fn terms() -> Target {
+    let mut event = event();
+    Box::new(move |bytes| event(&[b"cpu/", bytes, b"/"].concat()))
 }
 
 fn config() -> Target {

@@ -11,6 +11,16 @@ pub fn cpu_microseconds(process: u32) -> f64 {
 }
 
 pub fn resident_megabytes(process: u32) -> f64 {
-    let statm = std::fs::read_to_string(format!("/proc/{process}/statm")).unwrap();
-    statm.split(' ').nth(1).unwrap().parse::<f64>().unwrap() * rustix::param::page_size() as f64 / 1e6
+    megabytes(process, "VmRSS:")
+}
+
+/// The resident memory that is not a file's, and so cannot be dropped or shared.
+pub fn private_megabytes(process: u32) -> f64 {
+    megabytes(process, "RssAnon:")
+}
+
+fn megabytes(process: u32, key: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    status.split_once(key).unwrap().1.split_whitespace().next().unwrap().parse::<f64>().unwrap() * 1024.0
+        / 1e6
 }

@@ -46,12 +46,13 @@ impl Findings<'_> {
         self.notes().iter().try_for_each(|note| writeln!(out, "note: {note}"))?;
         writeln!(
             out,
-            "The config is valid: {} of {} available, {} series, {} in {}.",
+            "The config is valid: {} of {} available, {} series, {} in {}{}.",
             plan.all_metrics().filter(|metric| !metric.series.is_empty()).count(),
             counted(plan.all_metrics().count(), "metric"),
             plan.series(),
             counted(plan.descriptors(), "descriptor"),
             counted(plan.groups.len(), "group"),
+            if self.shortfall.is_some() { ", once the limit on open files is raised" } else { "" },
         )
     }
 

@@ -50,7 +50,7 @@ impl Workloads {
                 let count = tally.take(state == State::Measured);
                 (slot.value, slot.is_lagging) = (count.unwrap_or(0.0), tally.is_lagging());
                 slot.state = state.max(if count.is_some() { State::Measured } else { State::Waiting });
-                slot.coverage = share.is_finite().then_some(share.min(1.0));
+                slot.coverage = (share.is_finite() && state == State::Measured).then_some(share.min(1.0));
             }
             workload.was_counted |= slots
                 .iter()

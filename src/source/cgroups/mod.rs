@@ -107,11 +107,8 @@ impl Cgroups {
 
     /// The cgroup of a process of the host, if the root folder's `proc/` is the host's.
     pub fn of_process(&self, process: u32) -> Option<&Cgroup> {
-        let proc = self.root.join("proc");
-        if proc.join("self").path().is_symlink() && proc.text("2/comm").as_deref() != Some("kthreadd") {
-            return None;
-        }
-        let lines = std::fs::read(proc.path().join(format!("{process}/cgroup"))).ok()?;
+        sees_all_processes(&self.root).then_some(())?;
+        let lines = std::fs::read(self.root.path().join(format!("proc/{process}/cgroup"))).ok()?;
         let path = lines.split(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(b"0::"))?;
         let path = as_text(std::os::unix::ffi::OsStrExt::from_bytes(path));
         // From within a cgroup namespace, the path climbs out with `/..` and names only the rest.
@@ -138,6 +135,11 @@ impl Cgroups {
         });
         Cgroup { id, folder, parent, labels, is_unnamed, path, context, is_settled, seen_at }
     }
+}
+
+/// Whether the root folder's `proc/` is the host's, or a copy, and not that of a container.
+pub fn sees_all_processes(root: &Folder) -> bool {
+    !root.join("proc/self").path().is_symlink() || root.text("proc/2/comm").as_deref() == Some("kthreadd")
 }
 
 /// A byte that is not UTF-8 becomes U+FFFD and two hexadecimal digits. So that two names stay two, a U+FFFD that was

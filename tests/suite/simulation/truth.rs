@@ -80,6 +80,14 @@ impl Truth {
 
     pub fn check(&mut self, snapshot: &Snapshot, paused: Paused) {
         self.scrapes += 1;
+        let of_workloads =
+            snapshot.workloads.iter().flat_map(|workloads| &workloads.rows).map(|row| row.coverage);
+        let mut coverages =
+            snapshot.metrics.iter().map(|metric| metric.coverage).chain(of_workloads).flatten();
+        assert!(
+            coverages.all(|share| (0.0..=1.0).contains(&share) && !paused.cpu),
+            "a coverage is old or impossible"
+        );
         let mut totals = HashMap::new();
         for (planned, metric) in snapshot.plan.all_metrics().zip(&snapshot.metrics) {
             self.reasons.extend(metric.absent.iter().map(|&(reason, _)| reason));
