@@ -1,4 +1,4 @@
-//! A short, seeded run of each fuzz target, and what longer ones have found.
+//! A short, seeded run of each fuzz target.
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -6,16 +6,10 @@ use proptest::test_runner::TestRunner;
 
 use crate::support::fuzz::TARGETS;
 
-const FINDINGS: &[(&str, &[u8])] = &[];
-
 #[test]
 fn no_parser_breaks_on_a_damaged_input() {
     for (name, target, inputs) in TARGETS {
         let target = std::cell::RefCell::new(target());
-        FINDINGS
-            .iter()
-            .filter(|finding| finding.0 == name)
-            .for_each(|finding| target.borrow_mut()(finding.1));
         let edits = prop::collection::vec((any::<Index>(), prop::option::of(any::<u8>())), 0..4);
         let outcome = TestRunner::new(crate::seeded(24)).run(&(select(inputs), edits), |(input, edits)| {
             let mut bytes = input.to_vec();
