@@ -81,17 +81,21 @@ fn main() {
         });
         (without, with)
     });
-    println!("\n| | Without | With the exporter | Median of the differences |\n|---|---|---|---|");
+    println!(
+        "\n| | Fastest without | Fastest with the exporter | Median of the differences |\n|---|---|---|---|"
+    );
     for (index, title) in ["A context switch", "A page fault", "A loop of arithmetic"].into_iter().enumerate()
     {
-        let of = |pick: fn(f64, f64) -> f64| {
-            median(pairs.iter().map(|(without, with)| pick(without[index], with[index])).collect())
+        let fastest = |pick: fn(&([f64; 3], [f64; 3])) -> [f64; 3]| {
+            pairs.iter().map(|pair| pick(pair)[index]).fold(f64::MAX, f64::min)
         };
+        let difference = median(
+            pairs.iter().map(|(without, with)| (with[index] / without[index] - 1.0) * 100.0).collect(),
+        );
         println!(
-            "| {title} | {:.0} ns | {:.0} ns | {:+.2}% |",
-            of(|a, _| a),
-            of(|_, b| b),
-            of(|a, b| (b / a - 1.0) * 100.0)
+            "| {title} | {:.0} ns | {:.0} ns | {difference:+.2}% |",
+            fastest(|pair| pair.0),
+            fastest(|pair| pair.1)
         );
     }
 }

@@ -18,6 +18,7 @@ mod reload;
 mod serve;
 mod stat;
 mod survey;
+mod ticker;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};

@@ -7,6 +7,7 @@ use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::reload::{Files, Reloader, read_config, read_web_config, trim_heap};
+use super::ticker::Ticker;
 use super::{Error, Flags, listen};
 use crate::control;
 use crate::export::{Exporter, ProcessMeter, Pusher, WebServer};
@@ -45,7 +46,7 @@ pub fn end_on_panic() {
 async fn serve(flags: &Flags) -> Result<(), Error> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut hangup = signal(SignalKind::hangup())?;
-    let process = ProcessMeter::default();
+    let (process, ticker) = (ProcessMeter::default(), Ticker::every(TICK)?);
     let (mut config_files, mut web_files) = (Files::default(), Files::default());
     let (config, destination) = read_config(flags, &mut config_files.stamps)?;
     let web = read_web_config(flags, &mut web_files.stamps)?;
@@ -83,11 +84,10 @@ async fn serve(flags: &Flags) -> Result<(), Error> {
         config_files,
         web_files,
     };
-    let mut ticks = tokio::time::interval_at(tokio::time::Instant::now() + TICK, TICK);
-    ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     loop {
         tokio::select! {
-            _ = ticks.tick() => {
+            ticked = ticker.tick() => {
+                ticked?;
                 exporter.scheduler().tick();
                 server.tick();
                 reloader.follow(false).await;
