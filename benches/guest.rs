@@ -15,7 +15,7 @@ use support::usage::cpu_microseconds;
 use support::{Output, median};
 
 const REST: Duration = Duration::from_secs(60);
-const PAIRS: usize = 15;
+const PAIRS: usize = 23;
 
 fn main() {
     let setup = Setup::new("");
@@ -54,48 +54,38 @@ fn main() {
     println!("Taken from a program on all {cpus} CPUs, scraped each second: {:.3}%", share * 100.0);
     drop(server);
 
-    let measure = || {
-        let switch = Output::of(Command::new(&*WORK).args(["-", "bounce", "50000", "-"]))
-            .success()
-            .trim()
-            .parse::<f64>()
-            .unwrap();
-        let time = |action: fn()| {
-            let began = Instant::now();
-            action();
-            began.elapsed().as_secs_f64() * 1e9
-        };
-        let compute = || {
-            _ = std::hint::black_box(
-                (0..200_000_000u64)
-                    .fold(1u64, |state, step| (state ^ step).wrapping_mul(0x9e37_79b9_7f4a_7c15)),
-            )
-        };
-        [switch, time(|| fault_pages(50_000)) / 50_000.0, time(compute)]
-    };
     let pairs = [(); PAIRS].map(|()| {
-        let (without, server) = (measure(), setup.serve(&[]));
-        let with = std::thread::scope(|scope| {
-            scope.spawn(|| server.scrape());
-            measure()
-        });
-        (without, with)
+        let (without, _server) = (measure(), setup.serve(&[]));
+        [without, measure()]
     });
-    println!(
-        "\n| | Fastest without | Fastest with the exporter | Median of the differences |\n|---|---|---|---|"
-    );
+    println!("\n| | Without | With the exporter | Difference: median, and quartiles |\n|---|---|---|---|");
     for (index, title) in ["A context switch", "A page fault", "A loop of arithmetic"].into_iter().enumerate()
     {
-        let fastest = |pick: fn(&([f64; 3], [f64; 3])) -> [f64; 3]| {
-            pairs.iter().map(|pair| pick(pair)[index]).fold(f64::MAX, f64::min)
-        };
-        let difference = median(
-            pairs.iter().map(|(without, with)| (with[index] / without[index] - 1.0) * 100.0).collect(),
-        );
-        println!(
-            "| {title} | {:.0} ns | {:.0} ns | {difference:+.2}% |",
-            fastest(|pair| pair.0),
-            fastest(|pair| pair.1)
-        );
+        let [without, with] = [0, 1].map(|side| median(pairs.iter().map(|pair| pair[side][index]).collect()));
+        let mut differences = pairs.map(|[without, with]| (with[index] / without[index] - 1.0) * 100.0);
+        differences.sort_by(f64::total_cmp);
+        let [low, middle, high] = [1, 2, 3].map(|quarter| differences[PAIRS * quarter / 4]);
+        println!("| {title} | {without:.0} ns | {with:.0} ns | {middle:+.1}%, {low:+.1}% to {high:+.1}% |");
     }
+}
+
+/// The nanoseconds of a switch, a fault and a loop: the least of many tries, since noise only adds.
+fn measure() -> [f64; 3] {
+    // The kernel takes its hooks out a second after the last event is closed.
+    sleep(Duration::from_millis(1300));
+    let time = |action: &dyn Fn()| {
+        let began = Instant::now();
+        action();
+        began.elapsed().as_secs_f64() * 1e9
+    };
+    let switch = || {
+        Output::of(Command::new(&*WORK).args(["-", "bounce", "2000", "-"])).success().trim().parse().unwrap()
+    };
+    let compute = || {
+        _ = std::hint::black_box(
+            (0..5_000_000u64).fold(1u64, |state, step| (state ^ step).wrapping_mul(0x9e37_79b9_7f4a_7c15)),
+        )
+    };
+    let tries = [(); 20].map(|()| [switch(), time(&|| fault_pages(2000)) / 2000.0, time(&compute)]);
+    [0, 1, 2].map(|index| tries.iter().map(|times| times[index]).fold(f64::MAX, f64::min))
 }
