@@ -3,33 +3,31 @@
 use std::collections::HashSet;
 
 use super::{Class, Metric, NamedEvent};
-use crate::config::Diagnostic;
+use crate::config::{Diagnostic, Settings};
 use crate::formula::Program;
-use crate::host::{Host, Level, Role};
+use crate::host::{Host, Level};
 
 const MAX_SERIES: usize = 1_000_000;
 /// The terms and steps that one reading works through.
 const MAX_WORK: usize = 8_000_000;
 
-/// `per` is the config's.
 pub fn check_host(
     metrics: &[Metric],
     classes: &[Class],
     events: &[NamedEvent],
     host: &Host,
-    per: Level,
+    settings: &Settings,
 ) -> Result<(), Diagnostic> {
-    let places = Level::ALL
-        .map(|level| (level, host.online().map(|cpu| cpu.place(level)).collect::<HashSet<_>>().len()));
+    let counted = || host.online().filter(|cpu| settings.cpus.includes(host, cpu.id));
+    let places =
+        Level::ALL.map(|level| (level, counted().map(|cpu| cpu.place(level)).collect::<HashSet<_>>().len()));
     let is_shared: Vec<_> = (events.iter())
-        .map(|NamedEvent { event, .. }| {
-            event.gpu.is_some()
-                || host.pmu(&event.pmu).is_some_and(|pmu| matches!(pmu.role, Role::Uncore { .. }))
-        })
+        .map(|NamedEvent { event, .. }| event.gpu.is_some() || host.is_uncore(&event.pmu))
         .collect();
-    let cpus: Vec<_> = classes.iter().map(|class| class.cpus.iter().count()).collect();
+    let cpus: Vec<_> =
+        classes.iter().map(|class| counted().filter(|cpu| class.cpus.contains(cpu.id)).count()).collect();
     check(metrics, "list fewer metrics, or add them up with `per: socket`", |metric| {
-        let level = metric.per.unwrap_or(per);
+        let level = metric.per.unwrap_or(settings.per);
         let series = places.iter().find(|(known, _)| *known == level).map_or(1, |(_, count)| *count);
         let of_class = |(program, cpus): (&Result<Program, _>, &usize)| {
             let Ok(program) = program else { return 0 };

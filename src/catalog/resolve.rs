@@ -105,8 +105,8 @@ impl<'a> Resolver<'a> {
             });
         }
         check_names(&metrics)?;
-        let (host, per) = (self.reducers[0].native().host, self.catalog.config.settings.per);
-        limits::check_host(&metrics, &self.classes, &self.named_events(), host, per)?;
+        let (host, settings) = (self.reducers[0].native().host, &self.catalog.config.settings);
+        limits::check_host(&metrics, &self.classes, &self.named_events(), host, settings)?;
         Ok(metrics)
     }
 

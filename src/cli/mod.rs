@@ -10,7 +10,6 @@ mod list;
 mod listen;
 mod logging;
 mod manual;
-
 mod once;
 mod output;
 mod pause;

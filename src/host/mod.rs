@@ -168,6 +168,10 @@ impl Host {
         self.pmus.iter().find(|pmu| *pmu.name == *name)
     }
 
+    pub fn is_uncore(&self, pmu: &str) -> bool {
+        self.pmu(pmu).is_some_and(|pmu| matches!(pmu.role, Role::Uncore { .. }))
+    }
+
     pub fn core_pmu(&self, kind: usize) -> Option<&Pmu> {
         self.pmu(self.kinds[kind].pmu.as_ref()?)
     }

@@ -23,7 +23,7 @@ pub use workloads::{Input, WorkloadPlan};
 
 use crate::catalog::{Catalog, Family, NamedEvent, Reason, Resolution, Unavailable};
 use crate::formula::Program;
-use crate::host::{GpuId, Host, Role};
+use crate::host::{GpuId, Host};
 
 /// What to open and what to export. A slot is one event on one CPU or unit: groups fill slots,
 /// and series add them up.
@@ -67,9 +67,7 @@ impl Plan {
     pub fn new(catalog: &Catalog, host: &Host, resolution: &Resolution, capacities: &Capacities) -> Self {
         let plan = Self::of_all(catalog, host, resolution, capacities);
         // The set `default` goes without what a unit's counters cannot hold at once.
-        let is_uncore = |event: usize| {
-            matches!(host.pmu(&plan.events[event].event.pmu).map(|pmu| &pmu.role), Some(Role::Uncore { .. }))
-        };
+        let is_uncore = |event: usize| host.is_uncore(&plan.events[event].event.pmu);
         let is_too_large = |index: &usize| {
             let metric = &resolution.metrics[*index];
             metric.is_by_default

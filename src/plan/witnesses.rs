@@ -1,5 +1,7 @@
 //! Finds, in a virtual machine, the counters that show whether its PMU really counts.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 
 use super::Group;
@@ -10,6 +12,7 @@ use crate::host::Host;
 #[derive(Clone, Debug)]
 pub struct Witness {
     pub cpu: u32,
+    pub pmu: Arc<str>,
     pub slot: usize,
     /// All of that CPU's core PMU.
     pub slots: Vec<usize>,
@@ -24,8 +27,13 @@ pub fn witnesses(catalog: &Catalog, host: &Host, events: &[NamedEvent], groups: 
         by_cpu.entry(group.cpu).or_default().extend(&group.members);
     }
     let witness = |(cpu, members): (u32, Vec<super::Member>)| {
-        let slot = members.iter().find(|member| telling.contains(&events[member.event].event))?.slot;
-        Some(Witness { cpu, slot, slots: members.iter().map(|member| member.slot).collect() })
+        let own = members.iter().find(|member| telling.contains(&events[member.event].event))?;
+        Some(Witness {
+            cpu,
+            pmu: events[own.event].event.pmu.clone(),
+            slot: own.slot,
+            slots: members.iter().map(|member| member.slot).collect(),
+        })
     };
     by_cpu.into_iter().filter_map(witness).collect()
 }

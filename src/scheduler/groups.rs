@@ -16,7 +16,7 @@ use crate::source::{Backend, Clock, Reading, shortfall};
 /// Added to the time that a PMU needs to give each of our groups a turn: others have groups too.
 const BASE_PATIENCE: Duration = Duration::from_millis(100);
 /// Between tries to open what the kernel refused.
-const RETRY: Duration = Duration::from_secs(30);
+pub const RETRY: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct Groups {

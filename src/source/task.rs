@@ -1,7 +1,6 @@
 //! Counters for the threads of one process and all that it starts, which an ordinary user may open too.
 
 use std::collections::BTreeSet;
-
 use std::io;
 
 use super::perf::{explain, open_group};

@@ -40,6 +40,18 @@ fn a_busy_cpu_that_counts_next_to_nothing_is_absent_and_an_idle_one_is_not() {
 }
 
 #[test]
+fn workloads_on_such_a_cpu_are_absent_too() {
+    let (machine, mut kernel) = (Machine::zen4(), Kernel::counting(|_, _| 0.0));
+    kernel.cgroups.insert(machine.cgroup("w"), 0.5);
+    let mut rig =
+        Rig::start(machine, "metrics: [ipc]\nworkloads: {cgroups: /*, metrics: [PAPI_BR_MSP, cs]}", kernel);
+    let reasons =
+        |scrape: Scrape| ["workload:PAPI_BR_MSP", "workload:cs"].map(|name| scrape.reason(name).to_owned());
+    assert_eq!(reasons(second(&mut rig, 1, 2e9)), ["", ""]);
+    assert_eq!(reasons(second(&mut rig, 2, 3000.0)), ["implausible", ""]);
+}
+
+#[test]
 fn check_tells_what_a_virtual_pmu_costs() {
     let tells = |machine: Machine| machine.run("", &["check"]).success().contains("exits to the hypervisor");
     assert_eq!([Machine::zen4(), Machine::guest(), Machine::neoverse_n1()].map(tells), [true, false, false]);

@@ -29,7 +29,7 @@ const RECENT: usize = 30;
 /// `variant` chooses more events than fit, a definition's factor, and workloads.
 fn config(variant: u32) -> String {
     let extra = ["", "r092, r093,", "r092, r093, r094, r095, r096, r097,"][variant as usize % 3];
-    let workloads = ["", "workloads: {cgroups: /*, max: 4, metrics: [r090, page-faults]}"]
+    let workloads = ["", "workloads: {cgroups: /*, max: 4, metrics: [r090, page-faults, gain]}"]
         [(variant / 3 % 4).min(1) as usize];
     format!(
         "min_age: 0s\n{workloads}\nmetrics: [{extra} r090, r090_socket, r090_host, page-faults, faults_host, ratio, wide_ratio, gain, \

@@ -202,6 +202,27 @@ fn opening_many_workloads_does_not_hold_up_a_scrape() {
 }
 
 #[test]
+fn a_difference_never_gains_one_side_while_the_other_waits_for_its_turn() {
+    // Eight events take two groups.
+    let config = "min_age: 0s\ncpus: 0\nworkloads: {cgroups: /*, metrics: [gain]}\n\
+                  define: {gain: {formula: r091 + r092 + r093 + r094 + r095 + r096 + r097 - 6 r090, type: counter}}";
+    for (code, is_reloaded) in [(0x90, false), (0x91, false), (0x90, true), (0x91, true)] {
+        let (machine, mut kernel) = (Machine::zen4(), Kernel::counting(|_, _| 1e6));
+        kernel.cgroups.insert(machine.cgroup("w"), 1.0);
+        let mut rig = Rig::start(machine, config, kernel);
+        assert_eq!(rig.after(1.0).value("papi_workload_gain_total"), 1e6);
+        rig.kernel().waiting = Some(code);
+        assert!(!rig.after(0.05).has("papi_workload_gain_total"));
+        rig.kernel().waiting = None;
+        if is_reloaded {
+            rig.reload(config).unwrap();
+            assert!(!rig.after(1.0).has("papi_workload_gain_total"));
+        }
+        assert_eq!(rig.after(1.0).value("papi_workload_gain_total"), if is_reloaded { 2e6 } else { 2.05e6 });
+    }
+}
+
+#[test]
 fn a_workload_adds_up_both_kinds_of_core() {
     let machine = Machine::hybrid(151);
     let inode = machine.cgroup("a");

@@ -40,6 +40,8 @@ pub struct Kernel {
     pub failing_reads: bool,
     /// A CPU whose reads lack their last count.
     pub short_reads: Option<u32>,
+    /// A cgroup's group that has the event of this code gets no turn.
+    pub waiting: Option<u64>,
     /// What opening a cgroup's group takes, and what a read does.
     pub opening: Duration,
     pub reading: Duration,
@@ -91,6 +93,7 @@ impl Kernel {
             descriptor_limit: usize::MAX,
             failing_reads: false,
             short_reads: None,
+            waiting: None,
             opening: Duration::ZERO,
             reading: Duration::ZERO,
             reads: 0,
@@ -135,7 +138,8 @@ impl Kernel {
                         .cgroup
                         .map_or(step, |cgroup| step.mul_f64(*self.cgroups.get(&cgroup).unwrap_or(&0.0)));
                     group.enabled += step;
-                    if core.is_none() || group.cgroup.is_some() || taken <= free {
+                    let is_waiting = group.events.iter().any(|event| Some(event.config[0]) == self.waiting);
+                    if core.is_none() || if group.cgroup.is_some() { !is_waiting } else { taken <= free } {
                         group.running += step;
                         for (event, count) in group.events.iter().zip(&mut group.counts) {
                             let rate = (self.rate)(event, group.cpu);

@@ -133,6 +133,10 @@ impl SeriesTotals {
         let gap = self.gap.or(match self.state {
             State::Waiting => Some(Reason::Starved),
             State::Late(reason) => Some(reason),
+            // A part of what it has counted is held back.
+            State::Measured if self.is_difference && self.settled != self.sums[0] && self.is_lagging => {
+                Some(Reason::Starved)
+            }
             State::Measured | State::Missed(_) => None,
         });
         let undefined = (Value::Absent, gap.or(Some(Reason::Undefined)));

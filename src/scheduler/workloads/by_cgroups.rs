@@ -8,10 +8,8 @@ use std::time::Duration;
 use super::roster::{Roster, Serial};
 use crate::catalog::{Event, Reason, Unavailable};
 use crate::plan::{Group, Plan};
+use crate::scheduler::groups::RETRY;
 use crate::source::{Backend, Clock, Counters, Reading, with_file_access};
-
-/// Between tries to open what the kernel refused.
-const RETRY: Duration = Duration::from_secs(30);
 
 /// For each of the plan's groups, its counters and their last reading.
 type Opened = Vec<(Box<dyn Counters>, Reading)>;

@@ -5,9 +5,10 @@ use std::path::Path;
 use indexmap::IndexSet;
 
 use super::roster::Roster;
-use crate::catalog::Unavailable;
+use crate::catalog::{Reason, Unavailable};
 use crate::plan::Plan;
 use crate::scheduler::groups::Groups;
+use crate::scheduler::interval::State;
 use crate::source::{Attribution, Backend, Shares, Tap, Wanted};
 
 /// Pairs of a cgroup and a CPU that one interval has room for: at first for each CPU, at least, and at most.
@@ -17,6 +18,8 @@ pub struct BySwitches {
     attribution: Box<dyn Attribution>,
     /// For each CPU and each of its counts: the column, and the position of its times if it has any.
     columns: Vec<Vec<(usize, Option<usize>)>>,
+    /// The columns that lack the counter of some CPU, and why.
+    pub untapped: Vec<(usize, Reason)>,
     pub shares: Shares,
     entries: usize,
 }
@@ -56,7 +59,14 @@ impl BySwitches {
         let (mut attribution, mut shares) = (backend.attribute(&taps, entries, tree)?, Shares::default());
         attribution.flush();
         attribution.drain(&mut shares);
-        Ok(Some(Self { attribution, columns, shares, entries }))
+        let untapped = inputs.iter().filter(|input| counters[input.slot].is_none()).map(|input| match groups
+            .slots[input.slot]
+            .state
+        {
+            State::Missed(reason) => (input.column, reason),
+            _ => (input.column, Reason::OpenFailed),
+        });
+        Ok(Some(Self { attribution, columns, untapped: untapped.collect(), shares, entries }))
     }
 
     /// Ends an interval, and fills `shares`.

@@ -21,32 +21,30 @@ impl Workloads {
 
         let own_groups = if let Counting::Cgroups(open) = &self.counting { Some(open) } else { None };
         // The method `perf` counts a nested workload in those around it too.
-        let nested = self
-            .roster
-            .workloads
-            .values()
-            .filter_map(|inner| Some((own_groups.and(inner.enclosing)?, inner.tallies.clone())));
-        for (enclosing, inner) in nested.collect::<Vec<_>>() {
-            let tallies = self
-                .roster
-                .workloads
-                .get_mut(&enclosing)
-                .into_iter()
-                .flat_map(|workload| &mut workload.tallies);
-            tallies.zip(&inner).for_each(|(outer, inner)| outer.subtract(inner));
+        let workloads = &mut self.roster.workloads;
+        for inner in (0..workloads.len()).filter(|_| own_groups.is_some()) {
+            let outer = workloads[inner].enclosing.and_then(|serial| workloads.get_index_of(&serial));
+            if let Some(Ok([(_, outer), (_, inner)])) =
+                outer.map(|outer| workloads.get_disjoint_indices_mut([outer, inner]))
+            {
+                outer.tallies.iter_mut().zip(&inner.tallies).for_each(|(outer, inner)| outer.subtract(inner));
+            }
         }
+        let worst = blank.iter().map(|slot| slot.state).max().unwrap_or_default();
         let (mut times, mut slots) = (Vec::new(), blank.clone());
         for (&serial, workload) in &mut self.roster.workloads {
             let gap = state(
                 own_groups.and_then(|open| open.gap(serial, workload.cgroup.as_ref().map(|cgroup| cgroup.0))),
             );
+            let gap = gap.max(state(std::mem::take(&mut workload.has_lost_time).then_some(Reason::Reopened)));
             times.clear();
             times.extend(workload.tallies.iter().flat_map(|tally| tally.times));
             workload.window.advance(now, &times, self.window);
             for (column, (tally, slot)) in workload.tallies.iter_mut().zip(&mut slots).enumerate() {
                 let within = |index: usize| times[index] - workload.window.baseline(index);
-                let (state, share) =
-                    (blank[column].state.max(gap), within(2 * column) / within(2 * column + 1));
+                let share = within(2 * column) / within(2 * column + 1);
+                // Another column's gap would spoil what they share until this one has a turn, which an idle workload never gets.
+                let state = if tally.is_lagging() { worst } else { blank[column].state }.max(gap);
                 let count = tally.take(state == State::Measured);
                 (slot.value, slot.is_lagging) = (count.unwrap_or(0.0), tally.is_lagging());
                 slot.state = state.max(if count.is_some() { State::Measured } else { State::Waiting });

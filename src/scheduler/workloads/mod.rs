@@ -43,6 +43,8 @@ pub struct Workloads {
     common: Totals,
     /// For each column, a gap that the next interval is to have.
     gaps: Vec<Option<Reason>>,
+    /// The core PMUs that only seemed to count, at the last sweep.
+    implausible: Vec<Arc<str>>,
     collected_at: Duration,
 }
 
@@ -70,6 +72,7 @@ impl Workloads {
             bound_at: u64::MAX,
             common,
             gaps: vec![None; plan.workloads.columns.len()],
+            implausible: Vec::new(),
             collected_at: now,
         })
     }
@@ -152,6 +155,12 @@ impl Workloads {
 
     /// Takes over the gaps in the host's counters, where it shares those.
     pub fn note_gaps(&mut self, slots: &[Slot]) {
+        let fooled = self
+            .plan
+            .witnesses
+            .iter()
+            .filter(|witness| slots[witness.slot].state == State::Missed(Reason::Implausible));
+        self.implausible = fooled.map(|witness| witness.pmu.clone()).collect();
         for input in
             self.plan.workloads.inputs.iter().filter(|_| self.plan.workloads.method == Some(Method::Bpf))
         {
@@ -190,6 +199,7 @@ impl Workloads {
             Counting::Cgroups(open) => open.credit(&self.plan, &mut self.roster),
             Counting::Switches(switches) => {
                 switches.read();
+                switches.untapped.iter().for_each(|&(column, reason)| self.gaps[column] = Some(reason));
                 // Where only a part of the tree is visible, the rest stays strange for ever.
                 let is_visible = |cgroup: &u64| self.roster.owner(*cgroup).is_some();
                 has_strangers = switches
@@ -200,6 +210,12 @@ impl Workloads {
                     self.gaps.fill(Some(Reason::MapFull));
                 }
             }
+        }
+        for (gap, &(_, event)) in self.gaps.iter_mut().zip(&self.plan.workloads.columns) {
+            *gap = gap.or(self
+                .implausible
+                .contains(&self.plan.events[event].event.pmu)
+                .then_some(Reason::Implausible));
         }
         self.roster.expire(now);
         if has_strangers || self.cgroups.is_outdated(now) {

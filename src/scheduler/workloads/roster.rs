@@ -42,6 +42,8 @@ pub struct Workload {
     finished_at: Duration,
     /// One for each column.
     pub tallies: Vec<Tally>,
+    /// A new plan has dropped time that a tally was still to include.
+    pub has_lost_time: bool,
     pub coverage: Option<f64>,
     /// One that lived within a pause has no totals to leave behind.
     pub was_counted: bool,
@@ -146,6 +148,7 @@ impl Roster {
             began,
             finished_at: began,
             tallies: Vec::new(),
+            has_lost_time: false,
             coverage: None,
             was_counted: false,
             window: Window::default(),
@@ -168,6 +171,7 @@ impl Roster {
 impl Workload {
     pub fn adopt(&mut self, old: &WorkloadPlan, new: &WorkloadPlan, now: Duration) {
         self.totals.adopt(&old.metrics, &new.metrics, now);
+        self.has_lost_time |= self.tallies.iter().any(Tally::is_lagging);
         self.tallies = vec![Tally::default(); new.columns.len()];
         self.window.restart(now, &vec![0.0; 2 * new.columns.len()]);
     }

@@ -39,9 +39,9 @@ impl Tally {
         Some(count - paid)
     }
 
-    /// After [`Self::take`]: whether time is left for the next estimate.
+    /// Whether it has time without a turn, which waits for the next estimate.
     pub fn is_lagging(&self) -> bool {
-        self.gained[1] > 0
+        self.gained[1] > 0 && self.gained[2] == 0
     }
 
     fn estimate(&self) -> Option<f64> {

@@ -145,6 +145,7 @@ impl Truth {
             "page-faults" | "faults_host" => 2.0 * work,
             "workload:page-faults" => 2.0 * work * SHARE,
             "workload:r090" => 144.0 * work * SHARE,
+            "workload:gain" => work * SHARE,
             "gain" => work,
             "changing" => self.factor * 144.0 * work,
             raw => f64::from(u8::from_str_radix(&raw[1..4], 16).unwrap()) * work,
