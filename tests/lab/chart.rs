@@ -295,9 +295,6 @@ fn every_option_installs_and_its_config_passes_check() {
         .run("kubectl create secret generic certs --from-file=ca.crt --from-file=tls.crt --from-file=tls.key")
         .success();
 
-    let page = include_str!("../../docs/kubernetes.md");
-    cluster.install("documented", page.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap());
-
     let otlp = "otlp: {endpoint: 'https://127.0.0.1:4317', tls: {ca_file: otlp-tls/ca.crt, cert_file: otlp-tls/tls.crt, key_file: otlp-tls/tls.key}}";
     let enabled = ["prometheusRule", "dashboards", "networkPolicy", "podMonitor"]
         .map(|part| format!("{part}: {{enabled: true}}\n"))
@@ -343,6 +340,9 @@ fn every_option_installs_and_its_config_passes_check() {
         .1
         .run(&["check"])
         .success();
+
+    let page = include_str!("../../docs/kubernetes.md");
+    cluster.install("documented", page.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap());
 
     // As the notes say, Pod Security's baseline admits no pod until the label is changed.
     cluster.run("kubectl label namespace default pod-security.kubernetes.io/enforce=baseline").success();
