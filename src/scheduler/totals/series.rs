@@ -24,12 +24,12 @@ pub struct SeriesTotals {
     is_difference: bool,
     /// Its slots have not all counted up to the same moment, so that its sums do not fit together yet.
     is_lagging: bool,
-    /// How many slots it has.
-    slots: u32,
     /// The first sum, when they last did.
     settled: f64,
     /// A gap since then, which spoils all up to the next such moment.
     spoilt: Option<Reason>,
+    /// How many slots it has.
+    slots: u32,
     /// A gauge's.
     window: Option<Box<Window>>,
     state: State,

@@ -59,14 +59,13 @@ impl BySwitches {
         let (mut attribution, mut shares) = (backend.attribute(&taps, entries, tree)?, Shares::default());
         attribution.flush();
         attribution.drain(&mut shares);
-        let untapped = inputs.iter().filter(|input| counters[input.slot].is_none()).map(|input| match groups
-            .slots[input.slot]
-            .state
-        {
-            State::Missed(reason) => (input.column, reason),
-            _ => (input.column, Reason::OpenFailed),
-        });
-        Ok(Some(Self { attribution, columns, untapped: untapped.collect(), shares, entries }))
+        let reason = |slot: usize| match groups.slots[slot].state {
+            State::Missed(reason) => reason,
+            _ => Reason::OpenFailed,
+        };
+        let closed = inputs.iter().filter(|input| counters[input.slot].is_none());
+        let untapped = closed.map(|input| (input.column, reason(input.slot))).collect();
+        Ok(Some(Self { attribution, columns, untapped, shares, entries }))
     }
 
     /// Ends an interval, and fills `shares`.

@@ -212,10 +212,9 @@ impl Workloads {
             }
         }
         for (gap, &(_, event)) in self.gaps.iter_mut().zip(&self.plan.workloads.columns) {
-            *gap = gap.or(self
-                .implausible
-                .contains(&self.plan.events[event].event.pmu)
-                .then_some(Reason::Implausible));
+            if self.implausible.contains(&self.plan.events[event].event.pmu) {
+                gap.get_or_insert(Reason::Implausible);
+            }
         }
         self.roster.expire(now);
         if has_strangers || self.cgroups.is_outdated(now) {
